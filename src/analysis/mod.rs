@@ -1,0 +1,1 @@
+//! Facts derived from a function: control flow and liveness.

@@ -1,0 +1,1 @@
+//! Flags, files, threads and exit codes.

@@ -1,0 +1,70 @@
+//! Errors that point into the user's text. Rendering them is the command line's job.
+
+/// A byte range of an input file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub start: u32,
+    pub len: u32,
+}
+
+impl Span {
+    pub fn new(start: usize, len: usize) -> Span {
+        Span { start: start as u32, len: len as u32 }
+    }
+
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// One mistake, and where it is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub message: String,
+    /// `None` for a mistake that is not in a file, such as a bad flag.
+    pub span: Option<Span>,
+    /// Other places that explain it, such as "defined here".
+    pub labels: Vec<(Span, String)>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn at(span: Span, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { span: Some(span), ..Diagnostic::unlocated(message) }
+    }
+
+    pub fn unlocated(message: impl Into<String>) -> Diagnostic {
+        Diagnostic { message: message.into(), span: None, labels: Vec::new(), help: None }
+    }
+
+    pub fn with_label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
+        self.labels.push((span, text.into()));
+        self
+    }
+
+    pub fn with_help(mut self, help: impl Into<String>) -> Diagnostic {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// Proposes the known name that is nearest to `written`, if one is near.
+    pub fn suggesting<'a>(self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+        match nearest(written, known) {
+            Some(name) => self.with_help(format!("did you mean `{name}`?")),
+            None => self,
+        }
+    }
+}
+
+/// The first of the `known` names with the fewest edits from `written`, ignoring case.
+pub fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let written = written.to_ascii_lowercase();
+    let allowed = (written.len() / 3).clamp(2, 8);
+    known
+        .into_iter()
+        .filter(|name| name.len().abs_diff(written.len()) <= allowed)
+        .map(|name| (strsim::osa_distance(&written, &name.to_ascii_lowercase()), name))
+        .filter(|&(edits, _)| edits <= allowed)
+        .min_by_key(|&(edits, _)| edits)
+        .map(|(_, name)| name)
+}

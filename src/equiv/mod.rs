@@ -1,0 +1,1 @@
+//! Decides whether two functions compute the same values.

@@ -1,0 +1,1 @@
+//! Golden-file testing: CHECK matching and the test runner.

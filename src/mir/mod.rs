@@ -1,0 +1,1 @@
+//! Machine functions, and the only ways to change them.

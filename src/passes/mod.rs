@@ -1,0 +1,1 @@
+//! The passes, their table and the driver that runs them.

@@ -1,0 +1,1 @@
+//! The GCN architecture: registers, opcodes and processors.

@@ -1,0 +1,1 @@
+//! Decides whether a function is well formed.
