@@ -1,1 +1,21 @@
-//! The GCN architecture: registers, opcodes and processors.
+//! What mirc knows of GCN: built-in tables from LLVM 22, and the subtarget that flags choose.
+
+mod classes;
+mod lanes;
+mod opcodes;
+mod operands;
+mod properties;
+mod records;
+mod registers;
+mod subtarget;
+mod tables;
+
+pub use classes::RegClass;
+pub use lanes::{LaneMask, SubIndex};
+pub use opcodes::{ImageFacts, ImageTraits, Opcode, Relation};
+pub use operands::{
+    Intrinsic, OperandInfo, OperandKind, OperandName, ValueType, memory_flags, operand_flags, target_indices,
+};
+pub use properties::{GcnFlags, Property};
+pub use registers::{CalleeSaved, PhysReg, RegBits, RegMask, RegUnit, pressure_set_names};
+pub use subtarget::{Feature, Generation, Os, Subtarget, processor_names};
