@@ -1,1 +1,4 @@
-//! Golden-file testing: CHECK matching and the test runner.
+//! Golden-file testing: CHECK matching, RUN lines and regenerating expectations. Text in, text out.
+
+pub mod check;
+mod regex;

@@ -1,0 +1,110 @@
+//! Lets clap read flags as LLVM's tools write them: long names may have one dash or two.
+
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, ValueEnum};
+
+use super::console::{Console, Refusal};
+use super::render::ErrorFormat;
+use crate::diagnostic::Diagnostic;
+
+/// The flags of a command, or `None` if they only asked for help or the version, which has been printed.
+pub fn parse<C: clap::Parser>(arguments: &[OsString], console: &mut Console) -> anyhow::Result<Option<C>> {
+    let mut command = with_common_flags(C::command()).no_binary_name(true);
+    let arguments = with_two_dashes(arguments, &command);
+    console.error_format = requested_format(&arguments).unwrap_or_default();
+    let error =
+        match command.try_get_matches_from_mut(&arguments).and_then(|mut found| C::from_arg_matches_mut(&mut found)) {
+            Ok(flags) => return Ok(Some(flags)),
+            Err(error) => error,
+        };
+    if !error.use_stderr() {
+        console.output.write_all(error.to_string().as_bytes())?;
+        return Ok(None);
+    }
+    let unknown = error.get(clap::error::ContextKind::InvalidArg).map(ToString::to_string);
+    let Some(flag) = unknown
+        .as_deref()
+        .and_then(|word| word.strip_prefix("--"))
+        .filter(|_| error.kind() == ErrorKind::UnknownArgument)
+    else {
+        let text = error.to_string();
+        let summary = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        anyhow::bail!("{}", summary.split_whitespace().collect::<Vec<_>>().join(" "));
+    };
+    let diagnostic = Diagnostic::unlocated(format!("`{}` has no flag `-{flag}`", command.get_name()));
+    let diagnostic = diagnostic.suggesting(flag, command.get_arguments().filter_map(Arg::get_long));
+    Err(Refusal { diagnostic, lacking: Some(format!("the flag -{flag}")) }.into())
+}
+
+pub fn with_common_flags(command: clap::Command) -> clap::Command {
+    let format = Arg::new("error-format").long("error-format").value_name("FORMAT").help("How errors are printed");
+    command.args_override_self(true).arg(format.value_parser(clap::value_parser!(ErrorFormat)).help_heading("Errors"))
+}
+
+/// Read ahead of clap, so that its own complaints come in this format too.
+fn requested_format(arguments: &[OsString]) -> Option<ErrorFormat> {
+    let (index, rest) = arguments
+        .iter()
+        .enumerate()
+        .rev()
+        .find_map(|(index, word)| Some((index, word.to_str()?.strip_prefix("--error-format")?)))?;
+    ErrorFormat::from_str(rest.strip_prefix('=').or(arguments.get(index + 1).and_then(|word| word.to_str()))?, false)
+        .ok()
+}
+
+fn with_two_dashes(arguments: &[OsString], command: &clap::Command) -> Vec<OsString> {
+    let mut words = arguments.iter().cloned();
+    let mut rewritten = Vec::with_capacity(arguments.len());
+    while let Some(word) = words.next() {
+        if word == "--" {
+            return rewritten.into_iter().chain([word]).chain(words).collect();
+        }
+        let Some(flag) = word.to_str().and_then(|text| text.strip_prefix('-')).filter(|flag| !flag.is_empty()) else {
+            rewritten.push(word);
+            continue;
+        };
+        let flag = flag.strip_prefix('-').unwrap_or(flag);
+        let name = flag.split('=').next().unwrap_or(flag);
+        // `-O2` and `-DNAME=1` join their values to a capital letter.
+        let is_short = name.len() == 1 || name.starts_with(['O', 'D']);
+        let known = command.get_arguments().find(|known| match is_short {
+            true => known.get_short().is_some_and(|letter| name.chars().eq([letter])),
+            false => known.get_long() == Some(name) || known.get_all_aliases().is_some_and(|all| all.contains(&name)),
+        });
+        let takes_value = |known: &Arg| {
+            matches!(known.get_action(), ArgAction::Set | ArgAction::Append) && !known.is_require_equals_set()
+        };
+        let mut word = OsString::from(if is_short { "-" } else { "--" });
+        word.push(flag);
+        // Joining a value to its flag lets it start with a dash, as `-mattr -xnack` does.
+        if name == flag
+            && known.is_some_and(takes_value)
+            && let Some(value) = words.next()
+        {
+            word.extend(["=".as_ref(), value.as_os_str()]);
+        }
+        rewritten.push(word);
+    }
+    rewritten
+}
+
+/// Makes a flag take LLVM's optional `=true`, `=false`, `=1` or `=0`.
+pub trait Switch {
+    fn switch(self, default: bool) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, default: bool) -> Arg {
+        self.action(ArgAction::Set)
+            .value_parser(clap::builder::BoolishValueParser::new())
+            .value_name("BOOL")
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("true")
+            .default_value(if default { "true" } else { "false" })
+            .hide_default_value(!default)
+            .hide_possible_values(true)
+    }
+}

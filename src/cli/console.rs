@@ -1,0 +1,80 @@
+//! The streams of one command. Tests that run inside this process get buffers in their place.
+
+use std::io::{Read, Write};
+
+use super::crash::Crash;
+use super::render::{ErrorFormat, Severity, SourceFile};
+use crate::diagnostic::Diagnostic;
+
+pub struct Console<'a> {
+    pub input: &'a mut dyn Read,
+    pub output: &'a mut (dyn Write + Send),
+    pub errors: &'a mut (dyn Write + Send),
+    /// Whether `errors` may carry colour.
+    pub colour: bool,
+    pub error_format: ErrorFormat,
+    /// The pass or flag that the command was refused for, if mirc lacks it.
+    pub lacking: Option<String>,
+}
+
+/// An error that is about no place in a file, with its help text.
+#[derive(Debug)]
+pub struct Refusal {
+    pub diagnostic: Diagnostic,
+    /// Set if the cause is a pass or flag that mirc lacks.
+    pub lacking: Option<String>,
+}
+
+impl From<Diagnostic> for Refusal {
+    fn from(diagnostic: Diagnostic) -> Refusal {
+        Refusal { diagnostic, lacking: None }
+    }
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.diagnostic.message)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+impl<'a> Console<'a> {
+    pub fn new(
+        input: &'a mut dyn Read,
+        output: &'a mut (dyn Write + Send),
+        errors: &'a mut (dyn Write + Send),
+        colour: bool,
+    ) -> Console<'a> {
+        Console { input, output, errors, colour, error_format: ErrorFormat::Human, lacking: None }
+    }
+
+    /// Writes to standard error. If that fails there is nowhere left to say so.
+    pub fn log(&mut self, text: impl AsRef<[u8]>) {
+        let _ = self.errors.write_all(text.as_ref());
+    }
+
+    pub fn report(&mut self, severity: Severity, file: &SourceFile, diagnostic: &Diagnostic) {
+        self.log(file.render(severity, diagnostic, self.error_format, self.colour));
+    }
+
+    /// Prints errors that point into `text`, the contents of the file `name`.
+    pub fn report_errors<'d>(&mut self, name: &str, text: &str, diagnostics: impl IntoIterator<Item = &'d Diagnostic>) {
+        let file = SourceFile::new(name, text);
+        diagnostics.into_iter().for_each(|diagnostic| self.report(Severity::Error, &file, diagnostic));
+    }
+
+    /// Prints the error that ended a command, and returns its exit status if it has one of its own.
+    pub fn fail(&mut self, error: &anyhow::Error) -> Option<u8> {
+        let mut diagnostic = Diagnostic::unlocated(format!("{error:#}"));
+        if let Some(refusal) = error.downcast_ref::<Refusal>() {
+            diagnostic.help.clone_from(&refusal.diagnostic.help);
+            self.lacking.clone_from(&refusal.lacking);
+        }
+        if error.is::<Crash>() {
+            diagnostic = diagnostic.with_help("this is a bug in mirc; please report it with the command and its input");
+        }
+        self.report_errors("", "", [&diagnostic]);
+        error.is::<Crash>().then_some(Crash::STATUS)
+    }
+}
