@@ -9,6 +9,7 @@ mod records;
 mod registers;
 mod subtarget;
 mod tables;
+mod unit_set;
 
 pub use classes::RegClass;
 pub use lanes::{LaneMask, SubIndex};
@@ -19,3 +20,4 @@ pub use operands::{
 pub use properties::{GcnFlags, Property};
 pub use registers::{CalleeSaved, PhysReg, RegBits, RegMask, RegUnit, pressure_set_names};
 pub use subtarget::{Feature, Generation, Os, Subtarget, processor_names};
+pub use unit_set::UnitSet;
