@@ -1,6 +1,7 @@
 //! Lets clap read flags as LLVM's tools write them: long names may have one dash or two.
 
 use std::ffi::OsString;
+use std::io;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ValueEnum};
@@ -45,13 +46,8 @@ pub fn with_common_flags(command: clap::Command) -> clap::Command {
 
 /// Read ahead of clap, so that its own complaints come in this format too.
 fn requested_format(arguments: &[OsString]) -> Option<ErrorFormat> {
-    let (index, rest) = arguments
-        .iter()
-        .enumerate()
-        .rev()
-        .find_map(|(index, word)| Some((index, word.to_str()?.strip_prefix("--error-format")?)))?;
-    ErrorFormat::from_str(rest.strip_prefix('=').or(arguments.get(index + 1).and_then(|word| word.to_str()))?, false)
-        .ok()
+    let words: Vec<_> = arguments.iter().filter_map(|word| word.to_str()).collect();
+    ErrorFormat::from_str(value_of(&words, "error-format")?, false).ok()
 }
 
 fn with_two_dashes(arguments: &[OsString], command: &clap::Command) -> Vec<OsString> {
@@ -107,4 +103,19 @@ impl Switch for Arg {
             .hide_default_value(!default)
             .hide_possible_values(true)
     }
+}
+
+/// The flags of a command, if they are valid.
+pub fn parse_quietly<C: clap::Parser>(arguments: &[OsString]) -> Option<C> {
+    parse(arguments, &mut Console::new(&mut io::empty(), &mut io::sink(), &mut io::sink(), false)).ok().flatten()
+}
+
+/// The last value of one flag among `words`, which may hold others that mirc does not know.
+pub fn value_of<'w>(words: &'w [impl AsRef<str>], flag: &str) -> Option<&'w str> {
+    (0..words.len()).rev().find_map(|index| {
+        match words[index].as_ref().strip_prefix('-')?.trim_start_matches('-').strip_prefix(flag)? {
+            "" => words.get(index + 1).map(AsRef::as_ref),
+            rest => rest.strip_prefix('='),
+        }
+    })
 }

@@ -23,10 +23,10 @@ pub struct Check {
     pub check_file: PathBuf,
     /// The text to check
     #[arg(long, value_name = "FILE", default_value = "-")]
-    input_file: PathBuf,
+    pub input_file: PathBuf,
     /// Prefixes of the directives [default: CHECK]
     #[arg(long, visible_alias = "check-prefix", value_name = "PREFIX,...", value_delimiter = ',')]
-    pub check_prefixes: Vec<String>,
+    check_prefixes: Vec<String>,
     /// Prefixes that disable the rest of their line [default: COM,RUN]
     #[arg(long, value_name = "PREFIX,...", value_delimiter = ',')]
     comment_prefixes: Vec<String>,
@@ -117,7 +117,7 @@ impl Command for Check {
 }
 
 impl Check {
-    fn options(&self) -> Options {
+    pub fn options(&self) -> Options {
         Options {
             check_prefixes: self.check_prefixes.clone(),
             comment_prefixes: self.comment_prefixes.clone(),

@@ -10,6 +10,8 @@ pub struct Console<'a> {
     pub input: &'a mut dyn Read,
     pub output: &'a mut (dyn Write + Send),
     pub errors: &'a mut (dyn Write + Send),
+    /// Whether `errors` is a terminal.
+    pub is_terminal: bool,
     /// Whether `errors` may carry colour.
     pub colour: bool,
     pub error_format: ErrorFormat,
@@ -44,9 +46,10 @@ impl<'a> Console<'a> {
         input: &'a mut dyn Read,
         output: &'a mut (dyn Write + Send),
         errors: &'a mut (dyn Write + Send),
-        colour: bool,
+        is_terminal: bool,
     ) -> Console<'a> {
-        Console { input, output, errors, colour, error_format: ErrorFormat::Human, lacking: None }
+        let colour = is_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Console { input, output, errors, is_terminal, colour, error_format: ErrorFormat::Human, lacking: None }
     }
 
     /// Writes to standard error. If that fails there is nowhere left to say so.

@@ -1,7 +1,7 @@
 //! Reading inputs and replacing outputs.
 
-use std::fs::File;
-use std::io::Read;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -21,15 +21,20 @@ pub fn display_name(path: &Path) -> String {
 
 /// Reads a file, or standard input for `-`.
 pub fn read_bytes(path: &Path, console: &mut Console) -> Result<Vec<u8>> {
-    let mut read = || {
-        if is_standard_stream(path) {
-            return read_limited(console.input, 0);
-        }
+    if is_standard_stream(path) {
+        read_limited(console.input, 0).context("cannot read standard input")
+    } else {
+        read_file(path)
+    }
+}
+
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let read = || {
         let mut file = File::open(path)?;
         let size = file.metadata()?.len();
         read_limited(&mut file, size)
     };
-    read().with_context(|| format!("cannot read {}", display_name(path)))
+    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn read_limited(source: &mut dyn Read, expected: u64) -> Result<Vec<u8>> {
@@ -40,4 +45,35 @@ fn read_limited(source: &mut dyn Read, expected: u64) -> Result<Vec<u8>> {
     }
     ensure!(expected.max(bytes.len() as u64) <= MAX_BYTES, "it is larger than the limit of {} MiB", MAX_BYTES >> 20);
     Ok(bytes)
+}
+
+/// Writes `pieces` to a file, or to standard output for `-`.
+pub fn write(path: &Path, pieces: &[impl AsRef<[u8]>], console: &mut Console) -> Result<()> {
+    if is_standard_stream(path) {
+        write_pieces(console.output, pieces).context("cannot write the output")
+    } else {
+        replace(path, pieces)
+    }
+}
+
+/// Gives the file all of its new contents at once, or leaves it as it was. It keeps its permissions, and a link stays one.
+pub fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        let existing = fs::metadata(path).ok();
+        // Such as /dev/null or a named pipe, which a rename would destroy.
+        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) || path.starts_with("/dev/stdout") {
+            return write_pieces(&mut File::options().append(true).open(path)?, pieces);
+        }
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut draft = tempfile::Builder::new().prefix(".mirc").make_in(folder, |path| File::create_new(path))?;
+        existing.map(|metadata| draft.as_file().set_permissions(metadata.permissions())).transpose()?;
+        write_pieces(draft.as_file_mut(), pieces)?;
+        draft.persist(target).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn write_pieces(out: &mut dyn Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))
 }

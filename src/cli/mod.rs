@@ -6,6 +6,7 @@ mod console;
 mod crash;
 mod files;
 mod render;
+mod test;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -13,17 +14,34 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use console::Console;
+pub use test::{TestResult, TestSettings, Update, Verdict, run_test};
+
+const SUBCOMMANDS: [&str; 6] = ["check", "test", "equiv", "report", "completions", "manual"];
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     crash::silence_panics();
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let program = arguments.drain(..1.min(arguments.len())).next().unwrap_or_default();
-    let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let (mut input, mut output, mut errors) = (io::stdin(), io::stdout(), io::stderr());
-    let mut console = Console::new(&mut input, &mut output, &mut errors, colour);
+    let mut console = Console::new(&mut input, &mut output, &mut errors, io::stderr().is_terminal());
     let tool = Tool::named(&Path::new(&program).file_stem().unwrap_or_default().to_string_lossy());
     tool.unwrap_or(Tool::Mirc).run(&arguments, &mut console).into()
+}
+
+/// What a command printed, and how it ended.
+#[derive(Clone, Debug, Default)]
+pub struct Captured {
+    pub status: u8,
+    pub output: Vec<u8>,
+    pub errors: Vec<u8>,
+    /// The pass or flag that the command was refused for, if mirc lacks it.
+    pub lacking: Option<String>,
+}
+
+/// Runs `mirc ARGUMENTS` in this process, with `input` as its standard input.
+pub fn capture(arguments: &[&str], input: &[u8]) -> Captured {
+    Tool::Mirc.capture(&arguments.iter().map(Into::into).collect::<Vec<_>>(), input)
 }
 
 /// A name that mirc answers to.
@@ -51,8 +69,21 @@ impl Tool {
         match (self, subcommand) {
             (Tool::FileCheck, _) => execute::<check::Check>(arguments, console),
             (Tool::Mirc, Some("check")) => execute::<check::Check>(&arguments[1..], console),
+            (Tool::Mirc, Some("test")) => execute::<test::Test>(&arguments[1..], console),
             _ => 1,
         }
+    }
+
+    fn runs_passes(self, arguments: &[OsString]) -> bool {
+        let is_subcommand = arguments.first().is_some_and(|word| SUBCOMMANDS.iter().any(|name| word == name));
+        self == Tool::Llc || self == Tool::Mirc && !is_subcommand
+    }
+
+    fn capture(self, arguments: &[OsString], mut input: &[u8]) -> Captured {
+        let (mut output, mut errors) = (Vec::new(), Vec::new());
+        let mut console = Console::new(&mut input, &mut output, &mut errors, false);
+        let (status, lacking) = (self.run(arguments, &mut console), console.lacking);
+        Captured { status, output, errors, lacking }
     }
 }
 
@@ -62,6 +93,8 @@ trait Command: clap::Parser {
     const BAD_USAGE: u8 = 1;
     /// The exit status when `run` fails.
     const FAILED: u8 = 1;
+    /// The exit status when the reader of the output has gone. It must not read as a verdict, so it is SIGPIPE's.
+    const CLOSED_PIPE: u8 = 141;
 
     fn run(self, console: &mut Console) -> anyhow::Result<u8>;
 }
@@ -79,7 +112,7 @@ fn execute<C: Command>(arguments: &[OsString], console: &mut Console) -> u8 {
         Err(error)
             if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
         {
-            0
+            C::CLOSED_PIPE
         }
         Err(error) => console.fail(&error).unwrap_or(status),
     }

@@ -64,39 +64,48 @@ pub struct Regex {
 }
 
 impl Regex {
-    pub fn new(ignore_case: bool) -> Regex {
+    pub(super) fn new(ignore_case: bool) -> Regex {
         Regex { ignore_case, ..Regex::default() }
     }
 
-    pub fn push_text(&mut self, text: &str) {
+    pub fn parse(source: &str) -> Result<Regex, String> {
+        let mut regex = Regex::default();
+        regex.push_expression(source).map(|()| regex)
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        Search::new(self, &[], text.as_bytes()).first().is_some()
+    }
+
+    pub(super) fn push_text(&mut self, text: &str) {
         self.spans_lines |= text.contains('\n');
         self.required.push(self.steps.len());
         self.steps.push(Step::Text(text.into()));
     }
 
-    pub fn push_parameter(&mut self, index: usize) {
+    pub(super) fn push_parameter(&mut self, index: usize) {
         self.required.push(self.steps.len());
         self.steps.push(Step::Parameter(index));
     }
 
-    pub fn push_expression(&mut self, source: &str) -> Result<(), String> {
+    pub(super) fn push_expression(&mut self, source: &str) -> Result<(), String> {
         let steps = syntax::compile(source, self)?;
         self.steps.extend(steps);
         Ok(())
     }
 
     /// Starts a group and returns its number, counted from 1.
-    pub fn open_group(&mut self) -> usize {
+    pub(super) fn open_group(&mut self) -> usize {
         self.groups += 1;
         self.steps.push(Step::Mark(2 * self.groups));
         self.groups
     }
 
-    pub fn close_group(&mut self, group: usize) {
+    pub(super) fn close_group(&mut self, group: usize) {
         self.steps.push(Step::Mark(2 * group + 1));
     }
 
-    pub fn push_back_reference(&mut self, group: usize) {
+    pub(super) fn push_back_reference(&mut self, group: usize) {
         self.referenced.push(group);
         self.steps.push(Step::BackReference(group));
     }
@@ -107,8 +116,7 @@ mod tests {
     use super::*;
 
     fn find<'t>(source: &str, text: &'t str) -> Option<&'t str> {
-        let mut regex = Regex::new(false);
-        regex.push_expression(source).unwrap();
+        let regex = Regex::parse(source).unwrap();
         Search::new(&regex, &[], text.as_bytes()).first().map(|captures| &text[captures.group(0)])
     }
 
@@ -140,7 +148,7 @@ mod tests {
     #[test]
     fn malformed_expressions_are_refused() {
         for source in ["", "a|", "(a", "*a", "a**", "a{2,1}", "[a", "[z-a]", "[[:foo:]]", "\\", r"\1", "^*"] {
-            assert!(Regex::new(false).push_expression(source).is_err(), "{source}");
+            assert!(Regex::parse(source).is_err(), "{source}");
         }
     }
 }

@@ -1,0 +1,293 @@
+//! Executes the RUN lines of one test. mirc's own tools run in this process; the rest goes to the shell.
+
+use std::ffi::OsString;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::case::TestSettings;
+use super::{process, real_llc};
+use crate::cli::check::Check;
+use crate::cli::crash::Crash;
+use crate::cli::{Captured, Tool, arguments, files};
+use crate::diagnostic::Span;
+use crate::golden::script::{Paths, Script};
+use crate::golden::shell::{self, Line, Pipeline, Redirection, Stage, quote};
+use crate::golden::update::Recording;
+
+/// Why a test did not reach its end.
+pub enum Stop {
+    /// The RUN line, and what it printed.
+    Failed(Span, String),
+    Lacking(String),
+    Error(anyhow::Error),
+}
+
+impl From<anyhow::Error> for Stop {
+    fn from(error: anyhow::Error) -> Stop {
+        Stop::Error(error)
+    }
+}
+
+/// Where a stream of a command goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sink<'a> {
+    Pipe,
+    Log,
+    File(&'a str),
+}
+
+pub struct Session<'a> {
+    settings: &'a TestSettings,
+    paths: Paths,
+    scratch: Option<TempDir>,
+    /// What the current RUN line has printed, and why it fails.
+    log: String,
+    pub deadline: Instant,
+    pub outputs: Vec<(String, Captured)>,
+    /// When updating, what would have been checked.
+    pub recordings: Vec<Recording>,
+    /// What the user should know even though the test passes.
+    pub remarks: String,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(path: &Path, script: &Script, settings: &'a TestSettings) -> Result<Session<'a>> {
+        let needs_scratch =
+            script.runs.iter().any(|run| ["%t", "%T", "%/t", "%/T"].iter().any(|name| run.text.contains(name)));
+        let scratch = needs_scratch.then(|| TempDir::with_prefix("mirc-test-")).transpose()?;
+        let scratch_folder = scratch.as_ref().map_or(Path::new(""), TempDir::path);
+        // The path must stay right after a `cd`, and must not read as a flag.
+        let is_movable =
+            script.runs.iter().any(|run| run.text.contains("cd ")) || path.to_string_lossy().starts_with('-');
+        let path = if is_movable { std::path::absolute(path)? } else { path.to_owned() };
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let paths = Paths {
+            file: path.to_str().context("the path is not UTF-8")?.to_owned(),
+            folder: folder.display().to_string(),
+            scratch_file: scratch_folder.join("test.tmp").display().to_string(),
+            scratch_folder: scratch_folder.display().to_string(),
+        };
+        let (log, remarks, deadline) = (String::new(), String::new(), Instant::now() + settings.timeout);
+        Ok(Session { settings, paths, scratch, log, deadline, outputs: Vec::new(), recordings: Vec::new(), remarks })
+    }
+
+    /// The command that reproduces a failure may read them.
+    pub fn keep_scratch_files(&mut self) {
+        self.scratch.take().map(TempDir::keep);
+    }
+
+    pub fn run(&mut self, script: &Script) -> Result<(), Stop> {
+        if script.runs.iter().any(|run| run.text.contains("%if ")) {
+            return Err(Stop::Lacking("lit's %if".to_owned()));
+        }
+        let texts: Vec<_> = script.runs.iter().map(|run| self.paths.substitute(&run.text)).collect();
+        let parse = |text: &String| shell::parse(text).map_err(|why| anyhow::anyhow!("cannot read `{text}`: {why}"));
+        let lines = texts.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        if lines.iter().any(|line| line.needs_shell) {
+            return self.run_in_shell(script, &texts, &lines);
+        }
+        for (run, line) in script.runs.iter().zip(&lines) {
+            let mut succeeded = true;
+            for pipeline in &line.pipelines {
+                if pipeline.condition.is_none_or(|wanted| wanted == succeeded) {
+                    succeeded = self.run_pipeline(pipeline)?;
+                }
+            }
+            let log = std::mem::take(&mut self.log);
+            if !succeeded {
+                return Err(Stop::Failed(run.span, log));
+            }
+        }
+        Ok(())
+    }
+
+    /// One shell runs all lines, since they share its state. mirc's tools become functions that start a process.
+    fn run_in_shell(&mut self, script: &Script, texts: &[String], lines: &[Line]) -> Result<(), Stop> {
+        if self.settings.update.is_some() || self.settings.verify_equiv {
+            return Err(Stop::Lacking("--update and --verify-equiv for RUN lines that need a whole shell".to_owned()));
+        }
+        for stage in lines.iter().flat_map(|line| &line.pipelines).flat_map(|pipeline| &pipeline.stages) {
+            let mut words = stage
+                .words
+                .iter()
+                .map(|word| word.trim_start_matches('('))
+                .skip_while(|word| Tool::named(word).is_none());
+            if words.next().and_then(Tool::named) == Some(Tool::Llc) && self.settings.llc.is_none() {
+                let arguments: Vec<OsString> = words.chain(["--print-pipeline"]).map(Into::into).collect();
+                Tool::Llc.capture(&arguments, &[]).lacking.map_or(Ok(()), |what| Err(Stop::Lacking(what)))?;
+            }
+        }
+        let mirc = std::env::current_exe().context("cannot find mirc's own path")?;
+        let (mirc, llc) = (mirc.to_string_lossy(), self.settings.llc.as_ref().unwrap_or(&mirc).to_string_lossy());
+        let mut program = format!(
+            "set -o pipefail\nmirc() {{ command {0} \"$@\"; }}\nllc() {{ command {1} \"$@\"; }}\nFileCheck() {{ mirc check \"$@\"; }}\n\
+             not() {{ [ \"$1\" != --crash ] || shift; ! \"$@\"; }}\n",
+            quote(&mirc),
+            quote(&llc)
+        );
+        for (number, text) in (1..).zip(texts) {
+            program += &format!("{{ {text}\n}} || exit {}\n", number.min(u8::MAX));
+        }
+        let done = process::run(Command::new("bash").args(["-c", &program]), &[], self.deadline)?;
+        let Some(index) = usize::from(done.status).checked_sub(1) else { return Ok(()) };
+        let log =
+            format!("{}to reproduce: mirc test {}", String::from_utf8_lossy(&done.errors), quote(&self.paths.file));
+        Err(Stop::Failed(script.runs.get(index).unwrap_or(&script.runs[0]).span, log))
+    }
+
+    /// A pipeline fails if any of its commands does.
+    fn run_pipeline(&mut self, pipeline: &Pipeline) -> Result<bool, Stop> {
+        let mut piped = Vec::new();
+        for (index, stage) in pipeline.stages.iter().enumerate() {
+            let status;
+            (status, piped) = match Tool::named(&stage.words[0]) {
+                Some(tool) => self.run_tool(tool, stage, piped)?,
+                None => self.run_other(stage, &piped)?,
+            };
+            let has_crashed = status == Crash::STATUS && !stage.negations.contains(&true);
+            if has_crashed || (status == 0) == (stage.negations.len() % 2 == 1) {
+                let commands: Vec<_> = pipeline.stages[..=index].iter().map(|stage| self.reproduction(stage)).collect();
+                let expectation = if status == 0 { ", but must fail" } else { "" };
+                self.log += &format!(
+                    "{} exits with {status}{expectation}\nto reproduce: {}\n",
+                    stage.words[0],
+                    commands.join(" | ")
+                );
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn reproduction(&self, stage: &Stage) -> String {
+        let arguments = stage.text.split_once(' ').map_or("", |(_, arguments)| arguments);
+        match (Tool::named(&stage.words[0]), &self.settings.llc) {
+            (Some(Tool::Llc), Some(llc)) => format!("{} {arguments}", quote(&llc.to_string_lossy())),
+            (Some(Tool::Llc), None) if self.settings.verify_equiv => format!("mirc --verify-equiv {arguments}"),
+            (Some(Tool::Llc), None) => format!("mirc {arguments}"),
+            (Some(Tool::FileCheck), _) => format!("mirc check {arguments}"),
+            _ => stage.text.clone(),
+        }
+    }
+
+    fn run_other(&mut self, stage: &Stage, input: &[u8]) -> Result<(u8, Vec<u8>), Stop> {
+        let words: Vec<_> = stage.words.iter().map(|word| quote(word)).collect();
+        let done = process::run(
+            Command::new("sh").args(["-c", &words.join(" ")]),
+            &redirected_input(stage, input)?,
+            self.deadline,
+        )?;
+        const NOT_FOUND: u8 = 127;
+        if done.status == NOT_FOUND {
+            return Err(anyhow::anyhow!("{}", String::from_utf8_lossy(&done.errors)).into());
+        }
+        Ok((done.status, self.distribute(stage, &done)?))
+    }
+
+    fn run_tool(&mut self, tool: Tool, stage: &Stage, input: Vec<u8>) -> Result<(u8, Vec<u8>), Stop> {
+        let arguments: Vec<OsString> = stage.words[1..].iter().map(Into::into).collect();
+        let (tool, mut arguments) = match (tool, arguments.split_first()) {
+            (Tool::Mirc, Some((first, rest))) if first == "check" => (Tool::FileCheck, rest.to_vec()),
+            _ => (tool, arguments),
+        };
+        let input = redirected_input(stage, &input)?;
+        if tool == Tool::FileCheck && self.record(&arguments, &input) {
+            return Ok((0, Vec::new()));
+        }
+        let mut done = match &self.settings.llc {
+            Some(llc) if tool == Tool::Llc => self.run_real_llc(llc, stage, &input)?,
+            _ => {
+                if self.settings.verify_equiv && tool.runs_passes(&arguments) {
+                    arguments.insert(0, "--verify-equiv".into());
+                }
+                tool.capture(&arguments, &input)
+            }
+        };
+        // A test of that very refusal says `mirc`.
+        if let Some(what) = done.lacking.take().filter(|_| tool != Tool::Mirc || stage.negations.is_empty()) {
+            return Err(Stop::Lacking(what));
+        }
+        let result = (done.status, self.distribute(stage, &done)?);
+        if tool != Tool::FileCheck {
+            self.outputs.push((stage.text.clone(), done));
+        }
+        Ok(result)
+    }
+
+    fn run_real_llc(&mut self, llc: &Path, stage: &Stage, input: &[u8]) -> Result<Captured> {
+        let mut done = process::run(Command::new(llc).args(&stage.words[1..]), input, self.deadline)?;
+        if self.settings.verify_equiv
+            && done.status == 0
+            && stage.negations.is_empty()
+            && let Some(verdict) = real_llc::compare_with_input(&stage.words[1..], input, &done.output)?
+        {
+            let text = String::from_utf8_lossy(&[verdict.output, verdict.errors].concat()).into_owned();
+            match verdict.status {
+                0 => {}
+                1 => {
+                    (done.status, self.log) = (1, format!("{}llc changes what a function computes:\n{text}", self.log))
+                }
+                _ => self.remarks += &format!("llc's result is not proved equivalent:\n{text}"),
+            }
+        }
+        Ok(done)
+    }
+
+    /// When updating, keeps the MIR that a FileCheck command would match against this file.
+    fn record(&mut self, arguments: &[OsString], input: &[u8]) -> bool {
+        let Some(check) = self.settings.update.and_then(|_| arguments::parse_quietly::<Check>(arguments)) else {
+            return false;
+        };
+        let text = if files::is_standard_stream(&check.input_file) {
+            Ok(input.to_vec())
+        } else {
+            files::read_file(&check.input_file)
+        };
+        let output = text.ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        let output = output.filter(|text| text.starts_with("---") && check.check_file == Path::new(&self.paths.file));
+        output.map(|output| self.recordings.push(Recording { options: check.options(), output })).is_some()
+    }
+
+    /// Sends both streams where the redirections say, and returns what reaches the pipe.
+    fn distribute(&mut self, stage: &Stage, done: &Captured) -> Result<Vec<u8>> {
+        let (mut sinks, mut piped) = ([Sink::Pipe, Sink::Log], Vec::new());
+        let open = |path: &str, append: bool| {
+            let file = OpenOptions::new().create(true).write(true).append(append).truncate(!append).open(path);
+            file.with_context(|| format!("cannot write {path}"))
+        };
+        for redirection in &stage.redirections {
+            match redirection {
+                Redirection::Output { stream, path, append } => {
+                    sinks[stream - 1] = open(path, *append).map(|_| Sink::File(path))?
+                }
+                Redirection::Duplicate { stream, of } => sinks[stream - 1] = sinks[of - 1],
+                Redirection::Input(_) => {}
+            }
+        }
+        for (sink, bytes) in [(sinks[1], &done.errors), (sinks[0], &done.output)] {
+            match sink {
+                Sink::Pipe => piped.extend_from_slice(bytes),
+                Sink::Log => self.log += &String::from_utf8_lossy(bytes),
+                Sink::File(path) => open(path, true)?.write_all(bytes)?,
+            }
+        }
+        if done.status != 0 && sinks[1] != Sink::Log && stage.negations.is_empty() {
+            self.log += &String::from_utf8_lossy(&done.errors);
+        }
+        Ok(piped)
+    }
+}
+
+fn redirected_input<'i>(stage: &Stage, piped: &'i [u8]) -> Result<std::borrow::Cow<'i, [u8]>> {
+    let file = stage.redirections.iter().rev().find_map(|redirection| match redirection {
+        Redirection::Input(path) => Some(Path::new(path)),
+        _ => None,
+    });
+    file.map_or(Ok(piped.into()), |path| files::read_file(path).map(Into::into))
+}
