@@ -1,1 +1,11 @@
 //! Facts derived from a function: control flow and liveness.
+
+mod cache;
+mod dominators;
+mod live;
+mod loops;
+
+pub use cache::Analyses;
+pub use dominators::Dominators;
+pub use live::*;
+pub use loops::{Loop, LoopId, Loops};

@@ -3,7 +3,7 @@
 //! Results depend on the order, which is llc's: a def joins at the front and a use at the back.
 
 use super::{Function, InstId, Operand, Reg, RegOperand};
-use crate::target::PhysReg;
+use crate::target::{PhysReg, RegUnit};
 
 pub(super) const END: u32 = u32::MAX;
 
@@ -130,6 +130,16 @@ impl Function {
     /// The physical registers that any operand names, in no fixed order.
     pub fn mentioned_physical(&self) -> impl Iterator<Item = PhysReg> + Clone + '_ {
         self.physical_heads.iter().filter(|&(_, &head)| head != END).map(|(&reg, _)| reg)
+    }
+
+    /// The registers that hold `unit` and that any operand names, in no fixed order.
+    pub fn mentioned_holders(&self, unit: RegUnit) -> impl Iterator<Item = PhysReg> + '_ {
+        // Whichever list is shorter is searched.
+        let by_holder = unit.holders().len() < self.physical_heads.len();
+        let holders = unit.holders().iter().copied().take_while(move |_| by_holder);
+        let mentioned = self.mentioned_physical().take_while(move |_| !by_holder);
+        let holds = move |reg: &PhysReg| reg.units().binary_search(&unit).is_ok();
+        holders.filter(|&holder| self.head(holder.into()) != END).chain(mentioned.filter(holds))
     }
 
     /// Whether `reg` has one value throughout: nothing writes it, and the allocator will not.

@@ -1,1 +1,9 @@
 //! The passes, their table and the driver that runs them.
+
+mod context;
+pub mod dead_defs;
+mod live_intervals;
+mod table;
+
+pub use context::{Context, Explanation, Handover, Journal, Settings};
+pub use table::{PASSES, Pass, Run, Setting, SettingKind};

@@ -38,13 +38,18 @@ struct Options {
 
 fn main() -> Result<()> {
     let (options, mut failures) = (Options::parse(), 0);
-    println!("| File | Pass | MIR | llc | mirc | Speed-up | llc's memory | mirc's memory |\n|---|---|--:|--:|--:|--:|--:|--:|");
+    println!(
+        "| File | Pass | MIR | llc | mirc | Speed-up | llc's memory | mirc's memory |\n|---|---|--:|--:|--:|--:|--:|--:|"
+    );
     for file in &options.files {
         let scratch = tempfile::tempdir()?;
-        for row in ROWS.iter().filter(|row| options.pass.is_empty() || options.pass.iter().any(|name| name == row.name)) {
+        for row in ROWS.iter().filter(|row| options.pass.is_empty() || options.pass.iter().any(|name| name == row.name))
+        {
             let input = options.prepare(file, row.stage, scratch.path())?;
             match options.compare(row, &input) {
-                Ok(cells) => println!("| {} | `{}` | {cells} |", file.file_name().unwrap_or_default().display(), row.name),
+                Ok(cells) => {
+                    println!("| {} | `{}` | {cells} |", file.file_name().unwrap_or_default().display(), row.name)
+                }
                 Err(error) => {
                     eprintln!("{}, {}: {error:#}", file.display(), row.name);
                     failures += 1;
@@ -70,7 +75,8 @@ impl Options {
         }
         let made = scratch.join(format!("{stage}.mir"));
         if !made.exists() {
-            let status = self.command(&self.llc).arg(format!("-stop-before={stage}")).arg("-o").args([&made, file]).status();
+            let status =
+                self.command(&self.llc).arg(format!("-stop-before={stage}")).arg("-o").args([&made, file]).status();
             let status = status.with_context(|| format!("cannot start {}", self.llc.display()))?;
             ensure!(status.success(), "llc cannot compile {} up to {stage}", file.display());
         }
@@ -80,7 +86,8 @@ impl Options {
     /// llc's cells stay empty where it lacks the pass or fails.
     fn compare(&self, row: &Row, input: &Path) -> Result<String> {
         let time = |program| measure(self.command(program).args(row.flags()).args(["-o", "-"]).arg(input), self.runs);
-        let (mirc, llc) = (time(&self.mirc)?, time(&self.llc).inspect_err(|error| eprintln!("{}: {error:#}", row.name)).ok());
+        let (mirc, llc) =
+            (time(&self.mirc)?, time(&self.llc).inspect_err(|error| eprintln!("{}: {error:#}", row.name)).ok());
         let milliseconds = |run: &Measurement| format!("{:.1} ms", run.median.as_secs_f64() * 1e3);
         let memory = |run: &Measurement| format!("{} MiB", run.peak_bytes >> 20);
         let of_llc = |cell: &dyn Fn(&Measurement) -> String| llc.as_ref().map(cell).unwrap_or_default();

@@ -30,7 +30,11 @@ pub fn measure(command: &mut Command, min_runs: usize) -> Result<Measurement> {
             let mut text = Vec::new();
             errors.rewind()?;
             errors.take(200).read_to_end(&mut text)?;
-            bail!("{}: {}", program.display(), String::from_utf8_lossy(&text).trim().lines().next().unwrap_or("failed"));
+            bail!(
+                "{}: {}",
+                program.display(),
+                String::from_utf8_lossy(&text).trim().lines().next().unwrap_or("failed")
+            );
         }
         peak_bytes = peak_bytes.max(usage.rusage.maxrss);
     }

@@ -1,0 +1,87 @@
+//! The one table of passes. Each pass describes itself in its own file.
+
+use super::Context;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{Function, Properties};
+
+/// In the order of llc's pipeline, then the passes that are in none.
+pub static PASSES: &[&Pass] = &[&super::live_intervals::COMPUTE, &super::live_intervals::PRINT];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SettingKind {
+    /// `name`, `name=true` or `name=false`.
+    Switch,
+    /// `name=N`.
+    Number,
+    /// `name=word`.
+    Choice(&'static [&'static str]),
+}
+
+/// A parameter or an option that a pass reads.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    pub name: &'static str,
+    pub kind: SettingKind,
+    pub help: &'static str,
+}
+
+impl Setting {
+    pub const fn switch(name: &'static str, help: &'static str) -> Setting {
+        Setting { name, kind: SettingKind::Switch, help }
+    }
+
+    pub const fn number(name: &'static str, help: &'static str) -> Setting {
+        Setting { name, kind: SettingKind::Number, help }
+    }
+}
+
+/// Runs on a verified function. An error is the user's to fix, and no MIR is printed after it.
+pub type Run = fn(&mut Function, &mut Context) -> Result<(), Diagnostic>;
+
+pub struct Pass {
+    /// As `-run-pass` spells it.
+    pub name: &'static str,
+    /// Other spellings, such as that of `-passes`.
+    pub aliases: &'static [&'static str],
+    pub summary: &'static str,
+    /// Written `name<first;second=2>`.
+    pub parameters: &'static [Setting],
+    /// Flags of llc that it obeys.
+    pub options: &'static [Setting],
+    /// Whether it can run while virtual registers lack a class.
+    pub accepts_generic: bool,
+    /// Whether it leaves an `optnone` function alone.
+    pub is_optimization: bool,
+    /// The driver refuses a function that lacks one of these.
+    pub requires: Properties,
+    pub establishes: Properties,
+    pub clears: Properties,
+    pub run: Run,
+}
+
+impl Pass {
+    /// A pass with nothing else to declare, to finish a struct expression with.
+    pub const fn new(name: &'static str, summary: &'static str, run: Run) -> Pass {
+        Pass {
+            name,
+            aliases: &[],
+            summary,
+            parameters: &[],
+            options: &[],
+            accepts_generic: false,
+            is_optimization: false,
+            requires: Properties::empty(),
+            establishes: Properties::empty(),
+            clears: Properties::empty(),
+            run,
+        }
+    }
+
+    pub fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
+        std::iter::once(self.name).chain(self.aliases.iter().copied())
+    }
+
+    pub fn named(name: &str) -> Option<&'static Pass> {
+        PASSES.iter().copied().find(|pass| pass.spellings().any(|spelling| spelling == name))
+    }
+}
