@@ -17,7 +17,14 @@ pub enum IrValue<'a> {
 /// The arguments, instructions and blocks of an IR function. `parse::ir_body` makes one.
 #[derive(Debug, Default)]
 pub struct IrBody<'a> {
-    pub(crate) named: FxHashMap<Cow<'a, str>, IrValue<'a>>,
-    /// Each unnamed value's written number and itself, by printed number.
-    pub(crate) numbered: Vec<(u32, IrValue<'a>)>,
+    pub(crate) values: FxHashMap<Cow<'a, str>, IrValue<'a>>,
+    /// A value or block that is written with no name at all has a number below this.
+    pub(crate) slot_bound: usize,
+}
+
+impl<'a> IrBody<'a> {
+    /// Looks up a name or number that has no `%`, quotes or escapes.
+    pub fn value(&self, name: &str) -> Option<IrValue<'a>> {
+        self.values.get(name).copied()
+    }
 }
