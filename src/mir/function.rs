@@ -27,7 +27,7 @@ pub struct VirtRegInfo {
     pub ty: LowLevelType,
     /// Without the `%`; empty for a register that is printed by number.
     pub name: Text,
-    /// Where the input first spells it, `%` included; empty for a register that a pass made.
+    /// Where the input first spells it, or lists its `id`; empty for a register that a pass made.
     pub written: Span,
     /// `preferred-register`.
     pub hint: Option<Reg>,
@@ -218,7 +218,9 @@ impl Function {
     pub fn spelling(&self, reg: impl Into<Reg>) -> String {
         let reg = reg.into();
         match reg.virt().map(|reg| self.virt_regs[reg].written) {
-            Some(written) if written.len != 0 => self.module.source()[written.range()].to_owned(),
+            Some(written) if written.len != 0 => {
+                format!("%{}", self.module.source()[written.range()].trim_start_matches('%'))
+            }
             _ => format!("{reg:?}"),
         }
     }

@@ -97,6 +97,20 @@ pub struct JumpTables {
     pub tables: Vec<Vec<BlockId>>,
 }
 
+/// An entry of `machineMetadataNodes`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MachineMetadata {
+    pub is_distinct: bool,
+    pub operands: Vec<MetadataOperand>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MetadataOperand {
+    Node(MetadataId),
+    /// The text between the quotes.
+    String(Text),
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Header {
     pub name: String,
@@ -116,8 +130,8 @@ pub struct Header {
     pub constants: Vec<PoolConstant>,
     pub info: FunctionInfo,
     pub jump_tables: JumpTables,
-    /// `machineMetadataNodes`: each node and its text after the `=`.
-    pub metadata: Vec<(MetadataId, Text)>,
+    /// Their ids follow those of the module's nodes.
+    pub metadata: Vec<MachineMetadata>,
 }
 
 impl Header {

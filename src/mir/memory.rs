@@ -93,6 +93,16 @@ pub enum MemBase {
 }
 
 impl MemBase {
+    /// The bases that are written as fixed words, with the address space of each.
+    pub const NAMES: [(MemBase, &'static str, u32); 6] = [
+        (MemBase::Unknown, "unknown-address", address_space::FLAT),
+        (MemBase::Stack, "stack", address_space::PRIVATE),
+        (MemBase::Got, "got", address_space::CONSTANT),
+        (MemBase::JumpTable, "jump-table", address_space::CONSTANT),
+        (MemBase::ConstantPool, "constant-pool", address_space::CONSTANT),
+        (MemBase::GwsResource, "custom \"GWSResource\"", address_space::FLAT),
+    ];
+
     /// Whether this is a value of the IR, as opposed to unknown or made by the back end.
     pub fn is_ir_value(self) -> bool {
         matches!(self, MemBase::Local(_) | MemBase::Global(_) | MemBase::Constant(_))
@@ -171,6 +181,20 @@ impl MemOperand {
     /// The alignment of the address itself.
     pub fn align(&self) -> u64 {
         1 << self.offset.trailing_zeros().min(self.base_align_log2.into())
+    }
+
+    /// The word that is written before the base.
+    pub fn preposition(&self) -> &'static str {
+        match (self.is_load(), self.is_store()) {
+            (true, true) => "on",
+            (true, false) => "from",
+            _ => "into",
+        }
+    }
+
+    /// In printing order.
+    pub fn metadata(&self) -> [Option<MetadataId>; 5] {
+        [self.alias.tbaa, self.alias.scope, self.alias.no_alias, self.alias.no_alias_address_space, self.range]
     }
 
     pub fn frame_index(&self) -> Option<FrameIndex> {

@@ -22,6 +22,9 @@ mod mentions;
 mod module;
 mod operand;
 mod recompute;
+mod reserved;
+mod spellings;
+mod successors;
 mod text;
 
 pub use block::*;
@@ -39,4 +42,5 @@ pub use memory::*;
 pub use mentions::*;
 pub use module::*;
 pub use operand::*;
+pub use spellings::*;
 pub use text::*;

@@ -12,6 +12,8 @@ pub struct Document {
     pub name: String,
     pub span: Span,
     pub(super) name_span: Span,
+    /// Its position in the module's functions.
+    pub(super) ir_function: usize,
 }
 
 #[derive(Default)]
@@ -84,7 +86,7 @@ fn function_document(source: &str, span: Span) -> Parsed<Document> {
         if key.text == "name" {
             return match node.text()? {
                 "" => node.expected("the function's name"),
-                name => Ok(Document { name: name.to_owned(), span, name_span: node.span }),
+                name => Ok(Document { name: name.to_owned(), span, name_span: node.span, ir_function: 0 }),
             };
         }
     }

@@ -2,6 +2,7 @@
 
 mod classes;
 mod lanes;
+mod limits;
 mod opcodes;
 mod operands;
 mod properties;

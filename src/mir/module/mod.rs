@@ -4,7 +4,7 @@ mod body;
 mod function;
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -46,6 +46,13 @@ pub struct TargetName {
     pub features: String,
 }
 
+impl TargetName {
+    /// The function attributes that stand for the processor and the features, if they are given.
+    pub fn attributes(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [("target-cpu", &*self.cpu), ("target-features", &self.features)].into_iter().filter(|pair| !pair.1.is_empty())
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Module {
     pub(crate) source: String,
@@ -60,6 +67,12 @@ pub struct Module {
     pub(crate) metadata: Vec<Box<str>>,
     /// The printed number of each node, by written number.
     pub(crate) metadata_ids: FxHashMap<u32, MetadataId>,
+    /// How many nodes the IR's globals and functions lead to. llc drops the others, which come after them here.
+    pub(crate) reached_metadata: usize,
+    /// The pieces of the IR that are printed differently, in order.
+    pub(crate) ir_edits: Vec<(Span, String)>,
+    pub(crate) ir_names_triple: bool,
+    locations: OnceLock<FxHashMap<Box<str>, MetadataId>>,
     subtargets: Mutex<Vec<(String, String, Arc<Subtarget>)>>,
 }
 
@@ -75,6 +88,19 @@ impl Module {
     /// A node's text, such as `!{!1, i32 4}`. `None` for a node that belongs to a machine function.
     pub fn metadata(&self, id: MetadataId) -> Option<&str> {
         self.metadata.get(id.number() as usize).map(|text| &**text)
+    }
+
+    /// Whether an operand spells the node out instead of naming it.
+    pub(crate) fn prints_in_place(&self, id: MetadataId) -> bool {
+        let starts = |node: &str| node.starts_with("!DIExpression") || node.starts_with("!DILocation");
+        id.number() as usize >= self.reached_metadata && self.metadata(id).is_some_and(starts)
+    }
+
+    /// The node of the IR that is this `!DILocation(...)`.
+    pub(crate) fn numbered_location(&self, text: &str) -> Option<MetadataId> {
+        let nodes = self.metadata[..self.reached_metadata].iter().zip((0..).map(MetadataId::new));
+        let locations = nodes.filter(|node| node.0.starts_with("!DILocation")).map(|(text, id)| (text.clone(), id));
+        self.locations.get_or_init(|| locations.collect()).get(text).copied()
     }
 
     /// The subtarget that a function's attributes choose. Functions that choose the same one share it.

@@ -45,7 +45,7 @@ pub(super) struct Graph {
 }
 
 /// Each `!N` outside strings and comments.
-pub(in crate::parse) fn references(source: &str, span: Span) -> impl Iterator<Item = (Span, u32)> {
+fn references(source: &str, span: Span) -> impl Iterator<Item = (Span, u32)> {
     let mut cursor = Cursor::new(source, span);
     std::iter::from_fn(move || {
         loop {
@@ -66,11 +66,7 @@ pub(in crate::parse) fn references(source: &str, span: Span) -> impl Iterator<It
 }
 
 /// The text with each `!N` replaced.
-pub(in crate::parse) fn renumbered(
-    source: &str,
-    span: Span,
-    mut number_of: impl FnMut(Span, u32) -> Parsed<MetadataId>,
-) -> Parsed<String> {
+fn renumbered(source: &str, span: Span, mut number_of: impl FnMut(Span, u32) -> Parsed<MetadataId>) -> Parsed<String> {
     let (mut text, mut copied) = (String::with_capacity(span.len as usize), span.start as usize);
     for (reference, written) in references(source, span) {
         text.push_str(&source[copied..=reference.start as usize]);
@@ -101,7 +97,8 @@ impl Graph {
     /// Fills in the module's metadata, and the edits that bring the IR's text in line with it.
     pub fn number(self, module: &mut Module) -> Parsed<()> {
         let source = &module.source;
-        let order = self.printing_order(source)?;
+        let (order, reached) = self.printing_order(source)?;
+        module.reached_metadata = reached;
         let mut ids = vec![MetadataId::new(0); order.len()];
         for (number, &position) in order.iter().enumerate() {
             ids[position] = MetadataId::new(number as u32);
@@ -124,8 +121,8 @@ impl Graph {
         self.global_roots.iter().chain(&self.named_roots).chain(&self.function_roots)
     }
 
-    /// Every definition's position. Those that llc would drop, or would print in place, come last.
-    fn printing_order(&self, source: &str) -> Parsed<Vec<usize>> {
+    /// Every definition's position. Those that llc would drop or print in place come last, from the returned count on.
+    fn printing_order(&self, source: &str) -> Parsed<(Vec<usize>, usize)> {
         let mut is_numbered = vec![false; self.definitions.len()];
         let (mut order, mut pending) = (Vec::with_capacity(self.definitions.len()), Vec::new());
         for root in self.roots().flat_map(|&span| references(source, span)) {
@@ -140,13 +137,14 @@ impl Graph {
                 }
             }
         }
+        let reached = order.len();
         order.extend((0..is_numbered.len()).filter(|&position| !is_numbered[position]));
-        Ok(order)
+        Ok((order, reached))
     }
 }
 
 fn operands(source: &str, span: Span) -> SmallVec<[(Span, u32); 8]> {
-    let mut operands: SmallVec<_> = references(source, span).collect();
+    let mut operands: SmallVec<[(Span, u32); 8]> = references(source, span).collect();
     let text = source[span.range()].trim_start_matches("distinct").trim_ascii_start();
     if let Some((_, fields)) = FIELD_ORDERS.iter().find(|entry| text.starts_with(entry.0)) {
         operands.sort_by_key(|(reference, _)| {

@@ -15,7 +15,6 @@ use rustc_hash::FxHashMap;
 
 pub use locals::ir_body;
 pub(super) use locals::{address_space_of, address_space_of_type};
-pub(super) use metadata::{references, renumbered};
 
 use super::cursor::{Cursor, Parsed, fail};
 use super::token::{self, mark};
