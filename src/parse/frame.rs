@@ -88,6 +88,7 @@ impl<'a> Reader<'a> {
         object.debug = self.debug_variable(entry);
         let ((number, span), frame) = (id?, &mut self.function.header.frame);
         entry.check(if is_fixed {
+            frame.raise_max_align(if object.stack_id == StackId::Default { object.align } else { 1 });
             frame.fixed_objects.push(object);
             self.fixed_stack.define(number, span, FrameIndex(-(frame.fixed_objects.len() as i32)))
         } else {
