@@ -15,6 +15,7 @@ mod header;
 mod ids;
 mod inline_asm;
 mod inst;
+mod latency;
 mod layout;
 mod low_level_type;
 mod memory;

@@ -2,6 +2,7 @@
 
 mod classes;
 mod lanes;
+mod latency;
 mod limits;
 mod opcodes;
 mod operands;
@@ -14,6 +15,7 @@ mod unit_set;
 
 pub use classes::RegClass;
 pub use lanes::{LaneMask, SubIndex};
+pub use latency::{RESOURCE_BOUND, Timing, TimingForm};
 pub use opcodes::{ImageFacts, ImageTraits, Opcode, Relation};
 pub use operands::{
     Intrinsic, OperandInfo, OperandKind, OperandName, ValueType, memory_flags, operand_flags, target_indices,

@@ -123,6 +123,20 @@ records! {
         isa_major: u32,
         encoding_group: u32,
     }
+    TimingRecord {
+        latencies: Run,
+        resources: Run,
+        cycles: Run,
+        issue_cycles: u8,
+        first_read_delay: u8,
+        matrix_cycles: u8,
+        waits_in_order: u8,
+    }
+    ModelRecord {
+        of_class: Run,
+        variable_opcodes: Run,
+        of_form: [Run; 3],
+    }
     ModeRecord {
         features: FeatureBits,
         classes: Run,

@@ -201,6 +201,10 @@ impl Subtarget {
         can_widen.then(|| RegClass::vector_registers(bits, aligned)).flatten().unwrap_or(class)
     }
 
+    pub(super) fn processor_index(&self) -> usize {
+        (std::ptr::from_ref(self.processor).addr() - PROCESSORS.as_ptr().addr()) / size_of::<ProcessorRecord>()
+    }
+
     pub(super) fn mode_classes(&self) -> &'static [u16] {
         self.mode_classes
     }

@@ -60,4 +60,5 @@ int main() {
   writeRegisters();
   writeOpcodes();
   writeProcessors();
+  writeSchedulingModels();
 }

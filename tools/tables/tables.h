@@ -48,5 +48,6 @@ private:
 void writeRegisters();
 void writeOpcodes();
 void writeProcessors();
+void writeSchedulingModels();
 // Processors that encode the same opcodes share a group. Valid after writeOpcodes.
 long encodingGroup(llvm::StringRef cpu);

@@ -6,6 +6,7 @@ mod processors;
 #[path = "../records.rs"]
 mod records;
 mod registers;
+mod scheduling;
 mod text;
 
 fn main() {
@@ -14,5 +15,6 @@ fn main() {
     let names = registers::write(&mut output);
     opcodes::write(&mut output, &names);
     processors::write(&mut output);
+    scheduling::write(&mut output);
     output.finish();
 }
