@@ -6,9 +6,10 @@ use std::io;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ValueEnum};
 
-use super::console::{Console, Refusal};
+use super::console::Console;
 use super::render::ErrorFormat;
 use crate::diagnostic::Diagnostic;
+use crate::passes::pipeline::Refusal;
 
 /// The flags of a command, or `None` if they only asked for help or the version, which has been printed.
 pub fn parse<C: clap::Parser>(arguments: &[OsString], console: &mut Console) -> anyhow::Result<Option<C>> {
@@ -36,7 +37,7 @@ pub fn parse<C: clap::Parser>(arguments: &[OsString], console: &mut Console) -> 
     };
     let diagnostic = Diagnostic::unlocated(format!("`{}` has no flag `-{flag}`", command.get_name()));
     let diagnostic = diagnostic.suggesting(flag, command.get_arguments().filter_map(Arg::get_long));
-    Err(Refusal { diagnostic, lacking: Some(format!("the flag -{flag}")) }.into())
+    Err(Refusal::lacking(format!("the flag -{flag}"), diagnostic).into())
 }
 
 pub fn with_common_flags(command: clap::Command) -> clap::Command {
@@ -87,20 +88,23 @@ fn with_two_dashes(arguments: &[OsString], command: &clap::Command) -> Vec<OsStr
 }
 
 /// Makes a flag take LLVM's optional `=true`, `=false`, `=1` or `=0`.
-pub trait Switch {
-    fn switch(self, default: bool) -> Self;
+pub trait Switch: Sized {
+    /// For a field of the type `Option<bool>`. clap's attributes must pass an argument.
+    fn optional_switch(self, _: ()) -> Arg;
+
+    fn switch(self, default: bool) -> Arg {
+        self.optional_switch(()).default_value(if default { "true" } else { "false" }).hide_default_value(!default)
+    }
 }
 
 impl Switch for Arg {
-    fn switch(self, default: bool) -> Arg {
+    fn optional_switch(self, _: ()) -> Arg {
         self.action(ArgAction::Set)
             .value_parser(clap::builder::BoolishValueParser::new())
             .value_name("BOOL")
             .num_args(0..=1)
             .require_equals(true)
             .default_missing_value("true")
-            .default_value(if default { "true" } else { "false" })
-            .hide_default_value(!default)
             .hide_possible_values(true)
     }
 }

@@ -5,6 +5,9 @@ use std::io::{Read, Write};
 use super::crash::Crash;
 use super::render::{ErrorFormat, Severity, SourceFile};
 use crate::diagnostic::Diagnostic;
+use crate::passes::pipeline::Refusal;
+
+const MAX_SHOWN_ERRORS: usize = 100;
 
 pub struct Console<'a> {
     pub input: &'a mut dyn Read,
@@ -19,27 +22,17 @@ pub struct Console<'a> {
     pub lacking: Option<String>,
 }
 
-/// An error that is about no place in a file, with its help text.
+/// A failure whose diagnostics have already been printed.
 #[derive(Debug)]
-pub struct Refusal {
-    pub diagnostic: Diagnostic,
-    /// Set if the cause is a pass or flag that mirc lacks.
-    pub lacking: Option<String>,
-}
+pub struct Reported;
 
-impl From<Diagnostic> for Refusal {
-    fn from(diagnostic: Diagnostic) -> Refusal {
-        Refusal { diagnostic, lacking: None }
-    }
-}
-
-impl std::fmt::Display for Refusal {
+impl std::fmt::Display for Reported {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&self.diagnostic.message)
+        out.write_str("the input has errors")
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for Reported {}
 
 impl<'a> Console<'a> {
     pub fn new(
@@ -63,14 +56,23 @@ impl<'a> Console<'a> {
 
     /// Prints errors that point into `text`, the contents of the file `name`.
     pub fn report_errors<'d>(&mut self, name: &str, text: &str, diagnostics: impl IntoIterator<Item = &'d Diagnostic>) {
-        let file = SourceFile::new(name, text);
-        diagnostics.into_iter().for_each(|diagnostic| self.report(Severity::Error, &file, diagnostic));
+        let (file, mut diagnostics) = (SourceFile::new(name, text), diagnostics.into_iter());
+        diagnostics
+            .by_ref()
+            .take(MAX_SHOWN_ERRORS)
+            .for_each(|diagnostic| self.report(Severity::Error, &file, diagnostic));
+        if let more @ 1.. = diagnostics.count() {
+            self.report(Severity::Note, &file, &Diagnostic::unlocated(format!("{more} more errors are not shown")));
+        }
     }
 
     /// Prints the error that ended a command, and returns its exit status if it has one of its own.
     pub fn fail(&mut self, error: &anyhow::Error) -> Option<u8> {
+        if error.is::<Reported>() {
+            return None;
+        }
         let mut diagnostic = Diagnostic::unlocated(format!("{error:#}"));
-        if let Some(refusal) = error.downcast_ref::<Refusal>() {
+        if let Some(refusal) = error.downcast_ref::<Box<Refusal>>() {
             diagnostic.help.clone_from(&refusal.diagnostic.help);
             self.lacking.clone_from(&refusal.lacking);
         }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::console::Console;
 
-const MAX_BYTES: u64 = 1 << 30;
+const MAX_BYTES: u64 = crate::parse::MAX_FILE_BYTES as u64;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -43,7 +43,7 @@ fn read_limited(source: &mut dyn Read, expected: u64) -> Result<Vec<u8>> {
         bytes.reserve_exact(expected as usize + 1);
         source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     }
-    ensure!(expected.max(bytes.len() as u64) <= MAX_BYTES, "it is larger than the limit of {} MiB", MAX_BYTES >> 20);
+    ensure!(expected.max(bytes.len() as u64) <= MAX_BYTES, "it is larger than the limit of {} MiB", (MAX_BYTES + 1) >> 20);
     Ok(bytes)
 }
 
@@ -75,5 +75,7 @@ pub fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
 }
 
 fn write_pieces(out: &mut dyn Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
-    pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))
+    let mut out = io::BufWriter::with_capacity(1 << 16, out);
+    pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))?;
+    out.flush()
 }

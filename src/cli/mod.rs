@@ -2,9 +2,12 @@
 
 mod arguments;
 mod check;
+mod compile;
 mod console;
 mod crash;
 mod files;
+mod input;
+mod plan;
 mod render;
 mod test;
 
@@ -16,6 +19,8 @@ use std::process::ExitCode;
 use console::Console;
 pub use test::{TestResult, TestSettings, Update, Verdict, run_test};
 
+/// Threads get as much stack as the main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
 const SUBCOMMANDS: [&str; 6] = ["check", "test", "equiv", "report", "completions", "manual"];
 
 /// Runs the command that the process was started with.
@@ -70,7 +75,8 @@ impl Tool {
             (Tool::FileCheck, _) => execute::<check::Check>(arguments, console),
             (Tool::Mirc, Some("check")) => execute::<check::Check>(&arguments[1..], console),
             (Tool::Mirc, Some("test")) => execute::<test::Test>(&arguments[1..], console),
-            _ => 1,
+            (Tool::Mirc, _) => execute::<compile::Compile>(arguments, console),
+            (Tool::Llc, _) => execute::<compile::Llc>(arguments, console),
         }
     }
 

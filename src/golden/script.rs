@@ -55,7 +55,8 @@ impl Script {
 
 /// The first RUN line of `source`, as it is written.
 pub fn first_run_line(source: &str) -> Option<String> {
-    logical_lines(source).map_while(Result::ok).find(|(keyword, _)| *keyword == "RUN:").map(|(_, line)| line.text)
+    let start = memchr::memmem::find(source.as_bytes(), b"RUN:")?;
+    logical_lines(&source[start..]).next()?.ok().map(|(_, line)| line.text)
 }
 
 /// Each keyword with the rest of its line.

@@ -2,7 +2,9 @@
 
 mod context;
 pub mod dead_defs;
+pub mod driver;
 mod live_intervals;
+pub mod pipeline;
 mod table;
 
 pub use context::{Context, Explanation, Handover, Journal, Settings};

@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 use super::case::{TestResult, TestSettings, Verdict, run_test};
-use crate::cli::crash;
+use crate::cli::{STACK_BYTES, crash};
 
 /// Lets a test that waits for a process end it and report first.
 const GRACE: Duration = Duration::from_millis(200);
-const STACK_BYTES: usize = 8 << 20;
 
 /// A thread cannot be stopped, so one that overruns its time is left behind and another takes its place.
 pub struct InOrder<'a> {

@@ -1,0 +1,104 @@
+//! Runs passes on one function and does the chores around each: preconditions, properties, checks and timing.
+
+use std::time::{Duration, Instant};
+
+use super::pipeline::Step;
+use super::{Context, Pass, Settings};
+use crate::diagnostic::Diagnostic;
+use crate::mir::{Function, Properties};
+
+/// Some passes, or all.
+#[derive(Clone, Default)]
+pub struct Selection {
+    pub all: bool,
+    pub named: Vec<&'static Pass>,
+}
+
+impl Selection {
+    pub const ALL: Selection = Selection { all: true, named: Vec::new() };
+
+    pub fn contains(&self, pass: &Pass) -> bool {
+        self.all || self.named.iter().any(|named| named.name == pass.name)
+    }
+}
+
+/// What to do to each function.
+#[derive(Clone, Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// llc's options for passes.
+    pub options: Settings,
+    /// The passes after which the verifier runs. It always runs on the input.
+    pub verified: Selection,
+    /// The passes whose updated live intervals are compared with fresh ones.
+    pub audited: Selection,
+    /// Whether each pass's result is compared with its input for meaning.
+    pub verifies_equivalence: bool,
+    /// The passes that explain their decisions.
+    pub explained: Selection,
+}
+
+/// Sees the function around each pass.
+pub trait Watcher {
+    fn before(&mut self, _step: &Step, _function: &Function) {}
+
+    /// Called even if the pass or a check fails. `context.journal` holds what this pass alone has recorded.
+    fn after(&mut self, _step: &Step, _function: &Function, _context: &mut Context, _time: Duration) {}
+}
+
+impl Watcher for () {}
+
+impl Plan {
+    /// Verifies `function`, then runs the passes up to the first error.
+    pub fn run(&self, function: &mut Function, watcher: &mut impl Watcher) -> Result<(), Vec<Diagnostic>> {
+        let mut context = Context { options: self.options.clone(), ..Context::default() };
+        self.steps.iter().try_for_each(|step| self.run_step(step, function, &mut context, watcher))
+    }
+
+    fn run_step(
+        &self,
+        step: &Step,
+        function: &mut Function,
+        context: &mut Context,
+        watcher: &mut impl Watcher,
+    ) -> Result<(), Vec<Diagnostic>> {
+        let pass = step.pass;
+        check_preconditions(pass, function).map_err(|diagnostic| vec![diagnostic])?;
+        context.parameters.clone_from(&step.parameters);
+        context.journal = Default::default();
+        context.journal.explanations = self.explained.contains(pass).then(Vec::new);
+        watcher.before(step, function);
+        let started = Instant::now();
+        let is_skipped = pass.is_optimization && function.ir().attributes.has("optnone");
+        let outcome = if is_skipped { Ok(()) } else { (pass.run)(function, context) };
+        let time = started.elapsed();
+        function.header.properties = (function.header.properties - pass.clears) | pass.establishes;
+        watcher.after(step, function, context, time);
+        outcome.map_err(|diagnostic| vec![diagnostic])
+    }
+}
+
+fn check_preconditions(pass: &Pass, function: &Function) -> Result<(), Diagnostic> {
+    let need = match (pass.requires - function.header.properties).iter().next() {
+        Some(Properties::TRACKS_LIVENESS) => "`tracksRegLiveness: true`".to_owned(),
+        Some(Properties::SSA) => "a function in SSA form".to_owned(),
+        Some(Properties::NO_PHIS) => "a function without PHIs".to_owned(),
+        Some(Properties::NO_VREGS) => "a function without virtual registers".to_owned(),
+        Some(other) => format!("a function with the property {other:?}"),
+        None => return check_classes(pass, function),
+    };
+    Err(Diagnostic::at(function.header.span, format!("`{}` needs {need}", pass.name)))
+}
+
+fn check_classes(pass: &Pass, function: &Function) -> Result<(), Diagnostic> {
+    let mut generic =
+        function.virt_regs().filter(|&reg| function.virt_reg(reg).class.is_none() && function.is_mentioned(reg));
+    match generic.next().filter(|_| !pass.accepts_generic) {
+        Some(reg) => Err(Diagnostic::at(
+            function.virt_reg(reg).written,
+            format!("`{}` needs a class on every virtual register", pass.name),
+        )
+        .with_help("it runs after instruction selection")),
+        None => Ok(()),
+    }
+}
