@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use super::{BlockId, CallingConvention, DebugVariable, Frame, FunctionInfo, MetadataId, Text, VirtReg};
+use super::{BlockId, CallingConvention, DebugVariable, Frame, FunctionInfo, MachineMetadata, Text, VirtReg};
 use crate::diagnostic::Span;
 use crate::target::PhysReg;
 
@@ -97,20 +97,6 @@ pub struct JumpTables {
     pub tables: Vec<Vec<BlockId>>,
 }
 
-/// An entry of `machineMetadataNodes`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MachineMetadata {
-    pub is_distinct: bool,
-    pub operands: Vec<MetadataOperand>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MetadataOperand {
-    Node(MetadataId),
-    /// The text between the quotes.
-    String(Text),
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Header {
     pub name: String,
@@ -130,7 +116,7 @@ pub struct Header {
     pub constants: Vec<PoolConstant>,
     pub info: FunctionInfo,
     pub jump_tables: JumpTables,
-    /// Their ids follow those of the module's nodes.
+    /// `machineMetadataNodes`. Their ids follow those of the nodes that the IR uses.
     pub metadata: Vec<MachineMetadata>,
 }
 

@@ -76,7 +76,7 @@ impl Documents {
 }
 
 fn function_document(source: &str, span: Span) -> Parsed<Document> {
-    let mut reader = Reader::new(source, span)?;
+    let mut reader = Reader::new(source, span);
     let (column, first) = (reader.column(), reader.cursor);
     if let Some(kind) = other_language(first) {
         return fail(Span::new(first.at, 1), kind);

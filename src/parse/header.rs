@@ -45,7 +45,7 @@ pub(super) fn read(module: &Arc<Module>, document: &Document) -> Result<Function
 }
 
 fn top_level<'a>(source: &'a str, document: &Document) -> Parsed<(Fields<'a>, Vec<Row<'a>>)> {
-    let mut yaml = yaml::Reader::new(source, document.span)?;
+    let mut yaml = yaml::Reader::new(source, document.span);
     let (column, mut entries, mut rows) = (yaml.column(), Vec::with_capacity(40), Vec::new());
     while let Some(key) = yaml.key(column)? {
         let node = match key.text {
@@ -57,7 +57,7 @@ fn top_level<'a>(source: &'a str, document: &Document) -> Parsed<(Fields<'a>, Ve
         entries.push(Entry { key, node });
     }
     if !yaml.cursor.is_at_end() {
-        return yaml.cursor.expected("a key that is indented like the first one");
+        return yaml.misindented(column);
     }
     Ok((Fields::new(Node { span: document.name_span, value: Value::Map(entries) }), rows))
 }

@@ -5,7 +5,7 @@ use nom::character::complete::{self as character, char};
 use nom::multi::separated_list0;
 use nom::sequence::preceded;
 
-use super::cursor::{Cursor, Parsed, fail, unknown};
+use super::cursor::{Cursor, Parsed, Word, fail, unknown};
 use super::limits::MAX_NESTING;
 use super::reader::Reader;
 use super::token::{self, mark, parenthesized};
@@ -19,8 +19,8 @@ impl<'a> Reader<'a> {
     /// `!N`, of the module or of the function.
     pub(super) fn metadata_id(&self, cursor: &mut Cursor) -> Parsed<MetadataId> {
         let start = cursor.at;
-        let number = cursor.parse("a metadata node, such as `!0`", preceded(char('!'), character::u32))?;
-        match self.module.metadata_ids.get(&number).copied().or_else(|| self.machine_metadata.get(number)) {
+        let number = cursor.parse("a metadata node, such as `!0`", token::metadata_number)?;
+        match self.module.metadata.ids.get(&number).copied().or_else(|| self.machine_metadata.get(number)) {
             Some(id) => Ok(id),
             None => fail(cursor.span_since(start), format!("the metadata node `!{number}` is not defined")),
         }
@@ -60,14 +60,14 @@ impl<'a> Reader<'a> {
                 return fail(cursor.span_since(start), format!("locations are nested more than {MAX_NESTING} deep"));
             }
             let location = self.location(cursor, start, depth)?;
-            match self.module.numbered_location(&location) {
+            match self.module.metadata.numbered_location(&location) {
                 Some(id) => push_reference(text, id),
                 None => text.push_str(&location),
             }
         } else {
             let id = self.metadata_id(cursor)?;
             match self.module.metadata(id) {
-                Some(node) if self.module.prints_in_place(id) => text.push_str(node),
+                Some(node) if self.module.metadata.is_loose(id) && is_printed_in_place(node) => text.push_str(node),
                 Some(_) => push_reference(text, id),
                 None => return fail(cursor.span_since(start), "only a memory operand can use machine metadata"),
             }
@@ -112,38 +112,51 @@ impl<'a> Reader<'a> {
 
     /// Nodes may refer to later ones, so all are numbered before any is read.
     pub(super) fn machine_metadata(&mut self, fields: &mut Fields) {
-        let mut next = self.module.metadata.len() as u32;
+        let (first, room) = (self.module.metadata.used, self.module.metadata.room_for_own_nodes());
+        let mut count = 0;
         let tuples = fields.scalars("machineMetadataNodes", |node| {
             node.text()?;
             let mut cursor = Cursor::new(self.module.source(), node.span);
-            let (_, number, _) = cursor.parse("`!N =`", (char('!'), character::u32, mark('=')))?;
-            self.machine_metadata.define(number, node.span, MetadataId::new(next))?;
-            next += 1;
+            let (number, _) = cursor.parse("`!N =`", (token::metadata_number, mark('=')))?;
+            if count == room {
+                return fail(node.span, format!("beside IR with unused metadata, a function can have {room} nodes"));
+            }
+            self.machine_metadata.define(number, node.span, MetadataId::new(first + count))?;
+            count += 1;
             Ok(cursor)
         });
         for mut cursor in tuples.unwrap_or_default() {
-            let tuple = self.tuple(&mut cursor);
+            let mut pool = std::mem::take(&mut self.function.pool);
+            let tuple = tuple(&mut cursor, |at| self.metadata_id(at), |word| pool.add(&word.text.replace("''", "'")));
+            self.function.pool = pool;
             self.function.header.metadata.extend(fields.check(tuple));
         }
     }
+}
 
-    fn tuple(&mut self, cursor: &mut Cursor) -> Parsed<MachineMetadata> {
-        let mut node = MachineMetadata { is_distinct: cursor.eat_keyword("distinct"), operands: Vec::new() };
-        cursor.parse("`!{`", (char('!'), mark('{')))?;
-        while cursor.peek() != b'}' {
-            node.operands.push(
-                match cursor.try_parse(preceded(char('!'), token::quoted).map(|s| s.replace("''", "'"))) {
-                    Some(string) => MetadataOperand::String(self.function.pool.add(&string)),
-                    None => MetadataOperand::Node(self.metadata_id(cursor)?),
-                },
-            );
-            if !cursor.eat_mark(b',') {
-                break;
-            }
+/// `distinct !{!0, !"text"}`, to the end of the cursor.
+pub(super) fn tuple(
+    cursor: &mut Cursor,
+    node: impl Fn(&mut Cursor) -> Parsed<MetadataId>,
+    mut keep: impl FnMut(Word) -> Text,
+) -> Parsed<MachineMetadata> {
+    let mut tuple = MachineMetadata { is_distinct: cursor.eat_keyword("distinct"), operands: Vec::new() };
+    cursor.parse("`!{`", (char('!'), mark('{')))?;
+    while cursor.peek() != b'}' {
+        tuple.operands.push(match cursor.try_parse(preceded(char('!'), token::quoted)) {
+            Some(text) => MetadataOperand::String(keep(Word { text, start: cursor.at - 1 - text.len() })),
+            None => MetadataOperand::Node(node(cursor)?),
+        });
+        if !cursor.eat_mark(b',') {
+            break;
         }
-        cursor.expect_mark(b'}')?;
-        if cursor.is_at_end() { Ok(node) } else { cursor.expected("the end of the node") }
     }
+    cursor.expect_mark(b'}')?;
+    if cursor.is_at_end() { Ok(tuple) } else { cursor.expected("the end of the node") }
+}
+
+fn is_printed_in_place(node: &str) -> bool {
+    node.starts_with("!DIExpression") || node.starts_with("!DILocation")
 }
 
 fn push_reference(text: &mut String, id: MetadataId) {

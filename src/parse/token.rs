@@ -82,6 +82,11 @@ pub(super) fn unescape_bytes(text: &str) -> Vec<u8> {
     }
 }
 
+/// `!N`.
+pub(super) fn metadata_number(input: &str) -> Token<'_, u32> {
+    preceded(char('!'), character::u32).parse(input)
+}
+
 /// `addrspace(N)`.
 pub(super) fn address_space(input: &str) -> Token<'_, u32> {
     preceded(tag("addrspace"), parenthesized(character::u32)).parse(input)

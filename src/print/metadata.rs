@@ -1,35 +1,35 @@
 //! Numbers a function's own metadata nodes, after the module's, in the order in which its instructions reach them.
 
-use crate::mir::{Function, MetadataId, MetadataOperand};
+use rustc_hash::FxHashMap;
+
+use crate::mir::{Function, MachineMetadata, MetadataId, MetadataOperand};
 
 #[derive(Default)]
-pub(super) struct Numbering {
-    /// How many nodes the module has.
-    first: u32,
-    /// The printed number of each of the function's nodes that is reached.
-    numbers: Vec<Option<u32>>,
-    /// Their positions in the header, by printed number.
-    order: Vec<usize>,
+pub(super) struct Numbering<'a> {
+    numbers: FxHashMap<MetadataId, u32>,
+    /// By printed number.
+    nodes: Vec<(u32, &'a MachineMetadata)>,
 }
 
-impl Numbering {
-    pub fn of(function: &Function) -> Numbering {
-        let nodes = &function.header.metadata;
-        if nodes.is_empty() {
-            return Numbering::default();
+impl<'a> Numbering<'a> {
+    pub fn of(function: &'a Function) -> Numbering<'a> {
+        let (shared, mut numbering) = (&function.module.metadata, Numbering::default());
+        if function.header.metadata.is_empty() && shared.loose_tuples.is_empty() {
+            return numbering;
         }
-        let first = function.module.metadata.len() as u32;
-        let mut numbering = Numbering { first, numbers: vec![None; nodes.len()], order: Vec::new() };
+        let own_node = |id: MetadataId| {
+            let listed = || function.header.metadata.get(id.number().checked_sub(shared.used)? as usize);
+            shared.loose_tuples.get(&id).or_else(listed)
+        };
         let mut pending = Vec::new();
         for root in function.all_insts().flat_map(|inst| inst.memory()).flat_map(|access| access.metadata()).flatten() {
             pending.push(root);
             while let Some(id) = pending.pop() {
-                let Some(position) = numbering.position(id).filter(|&at| numbering.numbers[at].is_none()) else {
-                    continue;
-                };
-                numbering.numbers[position] = Some(first + numbering.order.len() as u32);
-                numbering.order.push(position);
-                pending.extend(nodes[position].operands.iter().rev().filter_map(|operand| match operand {
+                let Some(node) = own_node(id).filter(|_| !numbering.numbers.contains_key(&id)) else { continue };
+                let number = shared.used + numbering.nodes.len() as u32;
+                numbering.numbers.insert(id, number);
+                numbering.nodes.push((number, node));
+                pending.extend(node.operands.iter().rev().filter_map(|operand| match operand {
                     MetadataOperand::Node(id) => Some(*id),
                     MetadataOperand::String(_) => None,
                 }));
@@ -38,12 +38,8 @@ impl Numbering {
         numbering
     }
 
-    fn position(&self, id: MetadataId) -> Option<usize> {
-        Some(id.number().checked_sub(self.first)? as usize).filter(|&position| position < self.numbers.len())
-    }
-
     pub fn number(&self, id: MetadataId) -> u32 {
-        self.position(id).and_then(|position| self.numbers[position]).unwrap_or(id.number())
+        self.numbers.get(&id).copied().unwrap_or(id.number())
     }
 
     /// The entries of `machineMetadataNodes`.
@@ -52,11 +48,10 @@ impl Numbering {
             MetadataOperand::Node(id) => format!("!{}", self.number(id)),
             MetadataOperand::String(text) => format!("!\"{}\"", function.text(text)),
         };
-        let definition = |(&position, number): (&usize, u32)| {
-            let node = &function.header.metadata[position];
+        let definition = |(number, node): &(u32, &MachineMetadata)| {
             let operands: Vec<String> = node.operands.iter().map(operand).collect();
             format!("!{number} = {}!{{{}}}", if node.is_distinct { "distinct " } else { "" }, operands.join(", "))
         };
-        self.order.iter().zip(self.first..).map(definition).collect()
+        self.nodes.iter().map(definition).collect()
     }
 }

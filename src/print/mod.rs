@@ -25,7 +25,7 @@ pub struct Options {
 struct Printer<'a> {
     function: &'a Function,
     options: Options,
-    metadata: metadata::Numbering,
+    metadata: metadata::Numbering<'a>,
     out: &'a mut Vec<u8>,
 }
 

@@ -2,31 +2,19 @@
 
 mod body;
 mod function;
+mod metadata;
 
-use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
 pub use body::{IrBody, IrValue};
 pub use function::{Attributes, CallingConvention, IrFunction};
+pub(crate) use metadata::ModuleMetadata;
+pub use metadata::{MachineMetadata, MetadataId, MetadataOperand};
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::target::Subtarget;
-
-/// A metadata node, by the number that it is printed with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct MetadataId(NonZeroU32);
-
-impl MetadataId {
-    pub fn new(number: u32) -> MetadataId {
-        MetadataId(NonZeroU32::MIN.saturating_add(number))
-    }
-
-    pub fn number(self) -> u32 {
-        self.0.get() - 1
-    }
-}
 
 /// A global variable, function, alias or ifunc.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,16 +51,10 @@ pub struct Module {
     pub functions: Vec<IrFunction>,
     /// By name, without `@`, quotes or escapes.
     pub globals: FxHashMap<Box<str>, Global>,
-    /// The text after the `=` of each node, by printed number. The references in it are printed numbers too.
-    pub(crate) metadata: Vec<Box<str>>,
-    /// The printed number of each node, by written number.
-    pub(crate) metadata_ids: FxHashMap<u32, MetadataId>,
-    /// How many nodes the IR's globals and functions lead to. llc drops the others, which come after them here.
-    pub(crate) reached_metadata: usize,
+    pub(crate) metadata: ModuleMetadata,
     /// The pieces of the IR that are printed differently, in order.
     pub(crate) ir_edits: Vec<(Span, String)>,
     pub(crate) ir_names_triple: bool,
-    locations: OnceLock<FxHashMap<Box<str>, MetadataId>>,
     subtargets: Mutex<Vec<(String, String, Arc<Subtarget>)>>,
 }
 
@@ -87,20 +69,7 @@ impl Module {
 
     /// A node's text, such as `!{!1, i32 4}`. `None` for a node that belongs to a machine function.
     pub fn metadata(&self, id: MetadataId) -> Option<&str> {
-        self.metadata.get(id.number() as usize).map(|text| &**text)
-    }
-
-    /// Whether an operand spells the node out instead of naming it.
-    pub(crate) fn prints_in_place(&self, id: MetadataId) -> bool {
-        let starts = |node: &str| node.starts_with("!DIExpression") || node.starts_with("!DILocation");
-        id.number() as usize >= self.reached_metadata && self.metadata(id).is_some_and(starts)
-    }
-
-    /// The node of the IR that is this `!DILocation(...)`.
-    pub(crate) fn numbered_location(&self, text: &str) -> Option<MetadataId> {
-        let nodes = self.metadata[..self.reached_metadata].iter().zip((0..).map(MetadataId::new));
-        let locations = nodes.filter(|node| node.0.starts_with("!DILocation")).map(|(text, id)| (text.clone(), id));
-        self.locations.get_or_init(|| locations.collect()).get(text).copied()
+        self.metadata.text(id)
     }
 
     /// The subtarget that a function's attributes choose. Functions that choose the same one share it.

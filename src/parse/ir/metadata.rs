@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use crate::diagnostic::Span;
 use crate::mir::{MetadataId, Module};
 use crate::parse::cursor::{Cursor, Parsed, fail};
+use crate::parse::token;
 
 /// The fields that a walk follows first, where that is not the order in which they are written.
 const FIELD_ORDERS: [(&str, &[&str]); 13] = [
@@ -27,6 +28,9 @@ const FIELD_ORDERS: [(&str, &[&str]); 13] = [
     ("!DITemplateValueParameter", &["type", "value"]),
     ("!DISubrange(", &["count", "lowerBound", "upperBound", "stride"]),
 ];
+
+/// At least this many numbers are left free before those of the loose nodes.
+const LOOSE_GAP: u32 = 5000;
 
 struct Definition {
     /// The `!N` before the `=`.
@@ -97,18 +101,27 @@ impl Graph {
     /// Fills in the module's metadata, and the edits that bring the IR's text in line with it.
     pub fn number(self, module: &mut Module) -> Parsed<()> {
         let source = &module.source;
-        let (order, reached) = self.printing_order(source)?;
-        module.reached_metadata = reached;
+        let (order, used) = self.printing_order(source)?;
+        let metadata = &mut module.metadata;
+        metadata.used = used as u32;
+        metadata.first_loose_number = (order.len() as u32 + 1).next_multiple_of(LOOSE_GAP) + LOOSE_GAP;
         let mut ids = vec![MetadataId::new(0); order.len()];
-        for (number, &position) in order.iter().enumerate() {
-            ids[position] = MetadataId::new(number as u32);
+        for (&position, rank) in order.iter().zip(0..) {
+            ids[position] = metadata.id_at(rank);
         }
         let id_of = |reference, number| Ok(ids[self.position_of(reference, number)?]);
         for &position in &order {
-            module.metadata.push(renumbered(source, self.definitions[position].1.text, id_of)?.into());
+            metadata.texts.push(renumbered(source, self.definitions[position].1.text, id_of)?.into());
         }
-        module.metadata_ids = self.definitions.iter().map(|entry| entry.0).zip(ids.iter().copied()).collect();
-        if module.metadata_ids.iter().any(|(written, id)| *written != id.number()) {
+        metadata.ids = self.definitions.iter().map(|entry| entry.0).zip(ids.iter().copied()).collect();
+        for &position in &order[used..] {
+            let mut text = Cursor::new(source, self.definitions[position].1.text);
+            let node =
+                |at: &mut Cursor| at.parse("a node", token::metadata_number).and_then(|n| id_of(Span::default(), n));
+            let tuple = crate::parse::metadata::tuple(&mut text, node, |string| string.span().into());
+            metadata.loose_tuples.extend(tuple.ok().map(|tuple| (ids[position], tuple)));
+        }
+        if metadata.ids.iter().any(|(written, id)| *written != id.number()) {
             let definitions = self.definitions.iter().flat_map(|entry| [&entry.1.label, &entry.1.text]);
             for (span, number) in self.roots().chain(definitions).flat_map(|&span| references(source, span)) {
                 module.ir_edits.push((span, format!("!{}", id_of(span, number)?.number())));

@@ -44,29 +44,36 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(source: &'a str, span: Span) -> Parsed<Reader<'a>> {
+    pub fn new(source: &'a str, span: Span) -> Reader<'a> {
         let mut reader = Reader { cursor: Cursor::new(source, span), column: 0, depth: 0 };
-        reader.find_content()?;
-        Ok(reader)
+        reader.find_content();
+        reader
     }
 
     pub fn column(&self) -> usize {
         self.column
     }
 
-    /// From the start of a line, skips blank lines, comments and indentation.
-    fn find_content(&mut self) -> Parsed<()> {
+    /// From the start of a line, skips blank lines, comments and indentation. As in llc, a tab is one column.
+    fn find_content(&mut self) {
         loop {
             let start = self.cursor.at;
-            self.column = self.cursor.take_while(|byte| byte == b' ').text.len();
             self.cursor.skip_blanks();
-            match self.cursor.peek() {
-                _ if self.cursor.is_at_end() => return Ok(()),
-                b'#' | b'\n' => self.cursor.next_line(),
-                _ if self.cursor.at == start + self.column => return Ok(()),
-                _ => return fail(Span::new(start + self.column, 1), "YAML is indented with spaces, but this is a tab"),
+            self.column = self.cursor.at - start;
+            if self.cursor.is_at_end() || !matches!(self.cursor.peek(), b'#' | b'\n') {
+                return;
             }
+            self.cursor.next_line();
         }
+    }
+
+    /// The error for a line whose indentation matches no open collection.
+    pub fn misindented<T>(&self, expected: usize) -> Parsed<T> {
+        let message = match self.cursor.since(self.cursor.at - self.column).text.contains('\t') {
+            true => "this line is indented with a tab, unlike the lines before it; use spaces".to_owned(),
+            false => format!("this line is indented by {}, but the entries before it by {expected}", self.column),
+        };
+        fail(Span::new(self.cursor.at, 1), message)
     }
 
     fn is_at_line_end(&mut self) -> bool {
@@ -80,7 +87,8 @@ impl<'a> Reader<'a> {
             return self.cursor.expected("the end of the line");
         }
         self.cursor.next_line();
-        self.find_content()
+        self.find_content();
+        Ok(())
     }
 
     /// Whether another entry of the collection at `column` follows.
@@ -88,11 +96,7 @@ impl<'a> Reader<'a> {
         if self.cursor.is_at_end() || self.column < column {
             return Ok(false);
         }
-        if self.column > column {
-            let message = format!("this line is indented by {}, but the entries before it by {column}", self.column);
-            return fail(Span::new(self.cursor.at, 1), message);
-        }
-        Ok(true)
+        if self.column > column { self.misindented(column) } else { Ok(true) }
     }
 
     fn sees_dash(&self) -> bool {
@@ -207,7 +211,7 @@ impl<'a> Reader<'a> {
     fn inline_value(&mut self, column: usize) -> Parsed<Node<'a>> {
         if self.cursor.peek() == b'|' {
             let span = scalar::lines(&mut self.cursor, column)?;
-            self.find_content()?;
+            self.find_content();
             return Ok(Node { span, value: Value::Lines });
         }
         let node = self.flow_value(false)?;

@@ -104,14 +104,14 @@ pub(super) fn lines(cursor: &mut Cursor, column: usize) -> Parsed<Span> {
     }
     cursor.next_line();
     let start = cursor.at;
-    while !cursor.is_at_end() && (cursor.peek_ahead(column) == b' ' || !starts_entry(*cursor, column)) {
+    while !cursor.is_at_end() && (column == 0 && cursor.peek() == b' ' || !starts_entry(*cursor, column)) {
         cursor.next_line();
     }
     Ok(Span::new(start, cursor.at - start))
 }
 
 fn starts_entry(mut line: Cursor, column: usize) -> bool {
-    if line.take_while(|byte| byte == b' ').text.len() > column {
+    if line.take_while(|byte| byte == b' ' || byte == b'\t').text.len() > column {
         return false;
     }
     let Some(key) = key(&mut line) else { return false };
