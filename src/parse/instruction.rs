@@ -157,7 +157,7 @@ impl<'a> Reader<'a> {
         if !printed.is_empty() {
             printed.sort();
             let texts: Vec<String> = printed.into_iter().map(|entry| entry.1).collect();
-            details.annotations = self.function.pool.add(&texts.join(",  "));
+            details.annotations = self.function.pool.add(&texts.join(", "));
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! Metadata in a machine function: references, expressions, locations and `machineMetadataNodes`.
 
-use nom::Parser;
 use nom::character::complete::{self as character, char};
 use nom::multi::separated_list0;
 use nom::sequence::preceded;
