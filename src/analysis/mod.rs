@@ -4,8 +4,10 @@ mod cache;
 mod dominators;
 mod live;
 mod loops;
+mod physical;
 
 pub use cache::Analyses;
 pub use dominators::Dominators;
 pub use live::*;
 pub use loops::{Loop, LoopId, Loops};
+pub use physical::{LiveUnits, MaskReading, clobbered_units, live_in_units};

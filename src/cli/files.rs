@@ -43,7 +43,11 @@ fn read_limited(source: &mut dyn Read, expected: u64) -> Result<Vec<u8>> {
         bytes.reserve_exact(expected as usize + 1);
         source.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     }
-    ensure!(expected.max(bytes.len() as u64) <= MAX_BYTES, "it is larger than the limit of {} MiB", (MAX_BYTES + 1) >> 20);
+    ensure!(
+        expected.max(bytes.len() as u64) <= MAX_BYTES,
+        "it is larger than the limit of {} MiB",
+        (MAX_BYTES + 1) >> 20
+    );
     Ok(bytes)
 }
 

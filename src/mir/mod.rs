@@ -4,7 +4,9 @@
 //! [`Function`], which keep each register's operand list and the [`Revision`] up to date.
 
 mod block;
+mod branches;
 mod budget;
+mod callee_saved;
 mod constraints;
 mod edit;
 mod effects;
@@ -29,6 +31,7 @@ mod successors;
 mod text;
 
 pub use block::*;
+pub use branches::*;
 pub use budget::*;
 pub use frame::*;
 pub use function::*;

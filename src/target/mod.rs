@@ -1,6 +1,7 @@
 //! What mirc knows of GCN: built-in tables from LLVM 22, and the subtarget that flags choose.
 
 mod classes;
+mod immediates;
 mod lanes;
 mod latency;
 mod limits;

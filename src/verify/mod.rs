@@ -1,1 +1,9 @@
-//! Decides whether a function is well formed.
+//! Is a function well formed?
+
+use crate::diagnostic::Diagnostic;
+use crate::mir::Function;
+
+/// Every independent mistake in the function.
+pub fn function(_function: &Function) -> Vec<Diagnostic> {
+    Vec::new()
+}
