@@ -3,7 +3,7 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;
-use nom::character::complete::{char, digit0, digit1, hex_digit1, one_of};
+use nom::character::complete::{char, digit1, hex_digit1, one_of};
 use nom::combinator::{opt, recognize};
 use nom::sequence::preceded;
 
@@ -33,7 +33,7 @@ pub(super) fn integer(cursor: &mut Cursor, bits: u32, text: &mut String) -> Pars
 
 fn decimal(input: &str) -> Token<'_, f64> {
     let exponent = opt((one_of("eE"), opt(one_of("+-")), digit1));
-    recognize((opt(one_of("+-")), digit1, char('.'), digit0, exponent)).map_res(str::parse).parse(input)
+    recognize((opt(one_of("+-")), digit1, char('.'), opt(digit1), exponent)).map_res(str::parse).parse(input)
 }
 
 /// Reads the value after the name of a floating-point type, and appends it with a blank before it.
