@@ -10,7 +10,7 @@ use super::console::{Console, Reported};
 use super::{arguments, files};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::golden::{script, shell};
-use crate::mir::{Module, TargetName};
+use crate::mir::{IrFunction, Module, TargetName};
 use crate::parse::{self, Document, TargetOptions};
 use crate::passes::pipeline::Refusal;
 
@@ -78,6 +78,8 @@ impl Input {
             console.report_errors(&name, &rejected.source, &rejected.diagnostics);
             Reported
         })?;
+        // Checks the flags once, and even if every function names a processor of its own.
+        module.subtarget_of(&IrFunction::default()).map_err(Refusal::invalid)?;
         Ok(Input { name, module, documents })
     }
 
