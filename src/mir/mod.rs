@@ -27,6 +27,7 @@ mod operand;
 mod recompute;
 mod reserved;
 mod spellings;
+mod spills;
 mod successors;
 mod text;
 
@@ -47,4 +48,5 @@ pub use mentions::*;
 pub use module::*;
 pub use operand::*;
 pub use spellings::*;
+pub use spills::*;
 pub use text::*;

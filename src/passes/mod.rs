@@ -1,5 +1,6 @@
 //! The passes, their table and the driver that runs them.
 
+pub mod allocation;
 mod context;
 pub mod dead_defs;
 pub mod driver;
