@@ -1,1 +1,5 @@
 //! The integration tests, in one binary so that they link once.
+
+mod check;
+mod command_line;
+mod runner;
