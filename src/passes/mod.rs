@@ -1,6 +1,7 @@
 //! The passes, their table and the driver that runs them.
 
 pub mod allocation;
+mod coalesce;
 mod context;
 pub mod dead_defs;
 pub mod driver;

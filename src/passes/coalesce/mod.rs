@@ -1,0 +1,170 @@
+//! The register coalescer: removes copies by giving their two registers one name, or by cheaper means.
+//!
+//! `order` chooses the next copy and `attempt` decides what to try on it. `conflicts` says whether two registers can
+//! be one, and `merge` and `rename` make them so. `undefined` holds the rule for lanes that have no value.
+
+mod attempt;
+mod conflicts;
+mod consistency;
+mod debug_values;
+mod merge;
+mod order;
+mod pair;
+mod recompute;
+mod redundant;
+mod rename;
+mod reserved;
+mod undefined;
+
+use super::{Context, Journal, Pass, Setting, Settings, dead_defs};
+use crate::analysis::Liveness;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{Function, InstId, Properties, VirtReg};
+use crate::target::RegClass;
+use debug_values::DebugValues;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub const PASS: Pass = Pass {
+    aliases: &["simple-register-coalescing"],
+    options: &[
+        Setting::switch("join-liveintervals", "Coalesce copies (default: true)"),
+        Setting::switch("join-globalcopies", "Coalesce copies between blocks before local ones (default: true)"),
+        Setting::switch("join-splitedges", "Visit blocks that only hold an edge's copies first (default: false)"),
+        Setting::switch("terminal-rule", "Put off a copy that would block a more useful one (default: true)"),
+        Setting::number("late-remat-update-threshold", "Copies of one value from which its shrinking is put off"),
+        Setting::number("large-interval-size-threshold", "Values from which a register counts as large"),
+        Setting::number("large-interval-freq-threshold", "Joins that are tried on one large register"),
+    ],
+    requires: Properties::TRACKS_LIVENESS,
+    clears: Properties::SSA,
+    ..Pass::new("register-coalescer", "Removes copies by joining their registers", run)
+};
+
+/// Bounds on the work for one register, which llc has too and which therefore shape the result.
+struct Limits {
+    copies_before_late_shrink: usize,
+    large_value_count: usize,
+    attempts_when_large: u64,
+}
+
+impl Limits {
+    fn from(options: &Settings) -> Limits {
+        Limits {
+            copies_before_late_shrink: options.number("late-remat-update-threshold").unwrap_or(100) as usize,
+            large_value_count: options.number("large-interval-size-threshold").unwrap_or(100) as usize,
+            attempts_when_large: options.number("large-interval-freq-threshold").unwrap_or(256),
+        }
+    }
+}
+
+struct Coalescer<'a> {
+    function: &'a mut Function,
+    liveness: Liveness,
+    journal: &'a mut Journal,
+    limits: Limits,
+    debug_values: DebugValues,
+    attempts_on_large: FxHashMap<VirtReg, u64>,
+    /// Sources of recomputed copies whose intervals are longer than they need be.
+    to_shrink: FxHashSet<VirtReg>,
+    /// Joined registers, which may no longer need so narrow a class.
+    to_widen: Vec<(VirtReg, RegClass)>,
+    /// Registers whose intervals may leave out lanes that the code seems to define. See `undefined`.
+    with_gaps: FxHashSet<VirtReg>,
+}
+
+fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
+    let liveness = context.analyses.take_liveness(function);
+    // After a second return, a joined register could hold the later of its two values.
+    if function.header.has(Properties::EXPOSES_RETURNS_TWICE) {
+        context.analyses.keep_liveness(function, liveness);
+        return Ok(());
+    }
+    let loops = context.analyses.loops(function);
+    let mut coalescer = Coalescer {
+        debug_values: DebugValues::collect(function, &liveness.slots),
+        function,
+        liveness,
+        journal: &mut context.journal,
+        limits: Limits::from(&context.options),
+        attempts_on_large: FxHashMap::default(),
+        to_shrink: FxHashSet::default(),
+        to_widen: Vec::new(),
+        with_gaps: FxHashSet::default(),
+    };
+    if context.options.switch("join-liveintervals") != Some(false) {
+        coalescer.visit_copies(&loops, &context.options);
+    }
+    coalescer.settle_all();
+    coalescer.widen_classes();
+    let liveness = coalescer.liveness;
+    context.analyses.keep_liveness(function, liveness);
+    Ok(())
+}
+
+impl Coalescer<'_> {
+    fn erase(&mut self, inst: InstId) {
+        self.liveness.slots.erase(self.function, inst);
+    }
+
+    fn explain(&mut self, copy: InstId, text: impl FnOnce(&Function) -> String) {
+        self.journal.explain(self.function, copy, || text(self.function));
+    }
+
+    /// Shrinks a register to its reads and splits it if it came apart. Returns the instructions that are now dead.
+    fn shrink(&mut self, reg: VirtReg) -> Vec<InstId> {
+        let mut dead = Vec::new();
+        if self.liveness.shrink(self.function, reg, &mut dead) {
+            self.split(reg);
+        }
+        dead
+    }
+
+    fn split(&mut self, reg: VirtReg) {
+        let parts = self.liveness.split_components(self.function, reg);
+        if self.with_gaps.contains(&reg) {
+            self.with_gaps.extend(parts);
+        }
+    }
+
+    fn delete_dead(&mut self, mut dead: Vec<InstId>) {
+        dead_defs::eliminate(self.function, &mut self.liveness, &mut dead, &mut self.with_gaps);
+    }
+
+    fn shrink_postponed(&mut self) {
+        let mut regs: Vec<_> = self.to_shrink.drain().collect();
+        regs.sort_unstable();
+        for reg in regs {
+            if self.liveness.intervals.has(reg) {
+                let dead = self.shrink(reg);
+                self.delete_dead(dead);
+            }
+        }
+    }
+
+    fn widen_classes(&mut self) {
+        let function = &mut *self.function;
+        let mut gains = FxHashMap::default();
+        self.to_widen.sort_unstable();
+        self.to_widen.dedup();
+        for &(reg, class) in &self.to_widen {
+            let has_more_registers = || {
+                let widest = function.subtarget.widest_legal_class(class);
+                let mut others = widest.members().iter().rev().filter(|&&member| !class.contains(member));
+                widest != class && others.any(|&member| !function.is_reserved(member))
+            };
+            let may_gain = function.is_mentioned(reg) && *gains.entry(class).or_insert_with(has_more_registers);
+            if may_gain && function.widen_class(reg) {
+                self.journal.count("classes widened");
+            }
+        }
+    }
+}
+
+/// The parts of a register with gaps have them too.
+impl dead_defs::Observer for FxHashSet<VirtReg> {
+    fn did_split(&mut self, _: &mut Function, _: &mut Liveness, new: VirtReg, original: VirtReg) {
+        if self.contains(&original) {
+            self.insert(new);
+        }
+    }
+}

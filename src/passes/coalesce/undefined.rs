@@ -1,0 +1,213 @@
+//! Lanes that hold no value.
+//!
+//! The rule: a lane is defined at a point if a real def reaches it on some path, where an `undef` def of other lanes
+//! ends it. A read is `undef` only if none of its lanes is defined.
+//!
+//! Erasing a copy of an undefined lane leaves a gap in that lane's range, although in the code an older value may now
+//! seem to flow through. Later joins may use the gap, as llc's do. Registers with gaps are checked against the code
+//! after each change, rebuilt if they disagree with it, and get their intervals from the code when the pass ends.
+
+use super::Coalescer;
+use super::consistency::is_consistent;
+use super::pair::moved_parts;
+use crate::analysis::{LiveRange, Slots, ValueId, access_slot};
+use crate::mir::{BlockId, Function, InstId, Mention, NewInst, RegFlags, VirtReg};
+use crate::target::Opcode;
+
+impl Coalescer<'_> {
+    /// Deletes a copy whose source has no defined lane, or turns it into an `IMPLICIT_DEF` where a def is needed.
+    pub(super) fn remove_if_undefined(&mut self, copy: InstId) -> bool {
+        let Some(((to, to_sub), (from, from_sub))) = moved_parts(self.function.inst(copy)) else { return false };
+        let Some((to, from)) = to.virt().zip(from.virt()) else { return false };
+        let (slot, source) = (self.liveness.slots.of(copy), &self.liveness.intervals[from]);
+        if if from_sub.is_some() { source.has_live_lane(from_sub.lanes(), slot) } else { source.main.is_live_at(slot) }
+        {
+            return false;
+        }
+        self.journal.count("copies of undefined values removed");
+        self.explain(copy, |function| format!("copy removed: it reads no defined lane of {}", function.spelling(from)));
+        let target = &mut self.liveness.intervals[to];
+        let (earlier, written) = (target.main.value_at(slot), target.main.segment_at(slot.reg()));
+        let next = written.and_then(|written| target.main.value_at(written.end));
+        if next.map_or(earlier.is_none(), |next| target.main.is_phi(next)) {
+            self.function.truncate_operands(copy, 1);
+            self.function.set_opcode(copy, Opcode::IMPLICIT_DEF);
+        } else {
+            match earlier.zip(written) {
+                Some((earlier, written)) => {
+                    target.main.merge_values(written.value, earlier);
+                    for subrange in
+                        target.subranges.iter_mut().filter(|subrange| subrange.lanes.overlaps(to_sub.lanes()))
+                    {
+                        subrange
+                            .range
+                            .value_at(slot.reg())
+                            .into_iter()
+                            .for_each(|value| subrange.range.remove_value(value));
+                    }
+                }
+                None => target.remove_def(slot.reg()),
+            }
+            self.erase(copy);
+            self.drop_undefined_reads(to);
+            self.settle(to);
+        }
+        self.settle(from);
+        true
+    }
+
+    /// Deletes a copy of a register's lanes onto themselves.
+    pub(super) fn remove_identity(&mut self, copy: InstId, reg: VirtReg) {
+        self.journal.count("identity copies deleted");
+        self.explain(copy, |_| "copy deleted: it moves nothing".to_owned());
+        let slot = self.liveness.slots.of(copy);
+        let mut has_lost_lanes = false;
+        for range in self.liveness.intervals[reg].ranges_mut() {
+            let query = range.query(slot);
+            match (query.value_defined(), query.value_in) {
+                (Some(written), Some(read)) => drop(range.merge_values(written, read)),
+                (Some(written), None) => {
+                    range.remove_value(written);
+                    has_lost_lanes = true;
+                }
+                (None, _) => {}
+            }
+        }
+        self.erase(copy);
+        if self.drop_sourceless_lanes(reg) || has_lost_lanes {
+            self.drop_undefined_reads(reg);
+        }
+        self.settle(reg);
+    }
+
+    /// Removes the values of subranges that meet at a block's start but that no real def reaches.
+    pub(super) fn drop_sourceless_lanes(&mut self, reg: VirtReg) -> bool {
+        let mut has_dropped = false;
+        for subrange in &mut self.liveness.intervals[reg].subranges {
+            for value in sourceless_values(self.function, &self.liveness.slots, &subrange.range) {
+                subrange.range.segments.retain(|segment| segment.value != value);
+                subrange.range.defs[value.index()] = None;
+                has_dropped = true;
+            }
+        }
+        has_dropped
+    }
+
+    fn drop_undefined_reads(&mut self, reg: VirtReg) {
+        self.drop_sourceless_lanes(reg);
+        self.flag_undefined_reads(reg);
+        self.liveness.shrink(self.function, reg, &mut Vec::new());
+    }
+
+    /// Applies the rule to each use, by the interval as it is. Returns whether a flag was added.
+    fn flag_undefined_reads(&mut self, reg: VirtReg) -> bool {
+        let (interval, slots) = (&self.liveness.intervals[reg], &self.liveness.slots);
+        let is_undefined = |read: &Mention| {
+            read.operand.reads() && slots.find(read.inst).is_some() && {
+                let before = slots.previous_moment(access_slot(self.function, slots, *read));
+                !interval.has_live_lane(read.operand.sub.lanes(), before)
+            }
+        };
+        let reads: Vec<_> = self.function.uses(reg).filter(is_undefined).collect();
+        reads.iter().for_each(|read| self.function.set_flags(read.inst, read.index, RegFlags::UNDEF, true));
+        !reads.is_empty()
+    }
+
+    /// Takes a register's interval from the code, and changes no flag.
+    pub(super) fn refresh(&mut self, reg: VirtReg) {
+        let (extender, flow, intervals) = self.liveness.extending(self.function);
+        intervals[reg] = extender.compute_interval(flow, reg).0;
+    }
+
+    /// Notes that a register may have gaps, and rebuilds it if its interval and its operands disagree.
+    pub(super) fn settle(&mut self, reg: VirtReg) {
+        self.with_gaps.insert(reg);
+        self.liveness.intervals[reg].remove_empty_subranges();
+        if !is_consistent(self.function, &self.liveness, reg) {
+            self.rebuild(reg);
+        }
+    }
+
+    /// Gives a register the flags that the rule calls for, a def on every path to a read, and one name for each value.
+    fn rebuild(&mut self, reg: VirtReg) {
+        self.journal.count("intervals rebuilt");
+        for def in self.function.defs(reg).collect::<Vec<_>>() {
+            self.function.set_flags(def.inst, def.index, RegFlags::DEAD, false);
+        }
+        self.refresh(reg);
+        if self.flag_undefined_reads(reg) | self.flag_first_defs(reg) {
+            self.refresh(reg);
+        }
+        for block in self.blocks_lacking_def(reg) {
+            let placeholder = NewInst::new(Opcode::IMPLICIT_DEF).def(reg);
+            let placeholder = self.function.insert(self.function.before_terminators(block), placeholder);
+            self.liveness.slots.insert(self.function, placeholder);
+        }
+        self.liveness.recompute(self.function, reg);
+        self.split(reg);
+    }
+
+    /// A def of a part that no earlier def reaches has nothing to keep.
+    fn flag_first_defs(&mut self, reg: VirtReg) -> bool {
+        let (live, slots) = (&self.liveness.intervals[reg].main, &self.liveness.slots);
+        let is_first = |def: &Mention| def.operand.reads() && !live.is_live_at(slots.of(def.inst));
+        let defs: Vec<_> = self.function.defs(reg).filter(is_first).collect();
+        defs.iter().for_each(|def| self.function.set_flags(def.inst, def.index, RegFlags::UNDEF, true));
+        !defs.is_empty()
+    }
+
+    /// The blocks that lead, with no value, to one that the register is live into.
+    fn blocks_lacking_def(&self, reg: VirtReg) -> Vec<BlockId> {
+        let (live, slots) = (&self.liveness.intervals[reg].main, &self.liveness.slots);
+        let phis = live.values().filter(|(_, def)| def.is_base());
+        let predecessors = phis.flat_map(|(_, def)| self.function.block(slots.block_at(def)).predecessors());
+        let lacks_value = |&block: &BlockId| {
+            live.value_before(slots.end(block)).is_none() && self.liveness.dominators.is_reachable(block)
+        };
+        let mut blocks: Vec<_> = predecessors.copied().filter(lacks_value).collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        blocks
+    }
+
+    /// Leaves every register valid by the code alone. That also covers faults of the input: a read of a lane that
+    /// nothing wrote, and one register for unrelated values.
+    pub(super) fn settle_all(&mut self) {
+        for reg in self.function.virt_regs() {
+            if !self.function.is_mentioned(reg) {
+                self.liveness.intervals.remove(reg);
+                continue;
+            }
+            if self.with_gaps.contains(&reg) {
+                self.refresh(reg);
+                self.settle(reg);
+            } else if self.liveness.intervals[reg].has_subranges() && self.flag_undefined_reads(reg) {
+                self.rebuild(reg);
+            }
+            self.split(reg);
+        }
+    }
+}
+
+fn sourceless_values(function: &Function, slots: &Slots, range: &LiveRange) -> Vec<ValueId> {
+    let phis = range.values().filter(|(_, def)| def.is_base());
+    let mut flows: Vec<(ValueId, ValueId)> = Vec::new();
+    for (phi, def) in phis.clone() {
+        let predecessors = function.block(slots.block_at(def)).predecessors().iter();
+        flows.extend(predecessors.filter_map(|&block| Some((range.value_before(slots.end(block))?, phi))));
+    }
+    if phis.clone().next().is_none() {
+        return Vec::new();
+    }
+    flows.sort_unstable();
+    let mut is_reached = vec![false; range.defs.len()];
+    let mut pending: Vec<_> = range.values().filter(|(_, def)| !def.is_base()).map(|(value, _)| value).collect();
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[value.index()], true) {
+            let onward =
+                flows[flows.partition_point(|flow| flow.0 < value)..].iter().take_while(|flow| flow.0 == value);
+            pending.extend(onward.map(|flow| flow.1));
+        }
+    }
+    phis.map(|(phi, _)| phi).filter(|phi| !is_reached[phi.index()]).collect()
+}
