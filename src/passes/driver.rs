@@ -6,6 +6,7 @@ use super::pipeline::Step;
 use super::{Context, Pass, Settings};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Properties};
+use crate::verify;
 
 /// Some passes, or all.
 #[derive(Clone, Default)]
@@ -51,6 +52,7 @@ impl Watcher for () {}
 impl Plan {
     /// Verifies `function`, then runs the passes up to the first error.
     pub fn run(&self, function: &mut Function, watcher: &mut impl Watcher) -> Result<(), Vec<Diagnostic>> {
+        require_none(verify::function(function))?;
         let mut context = Context { options: self.options.clone(), ..Context::default() };
         self.steps.iter().try_for_each(|step| self.run_step(step, function, &mut context, watcher))
     }
@@ -74,8 +76,15 @@ impl Plan {
         let time = started.elapsed();
         function.header.properties = (function.header.properties - pass.clears) | pass.establishes;
         watcher.after(step, function, context, time);
-        outcome.map_err(|diagnostic| vec![diagnostic])
+        outcome.map_err(|diagnostic| vec![diagnostic])?;
+        let mut faults = if self.verified.contains(pass) { verify::function(function) } else { Vec::new() };
+        faults.iter_mut().for_each(|fault| fault.message.insert_str(0, &format!("after `{}`: ", step.label)));
+        require_none(faults)
     }
+}
+
+fn require_none(faults: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
+    if faults.is_empty() { Ok(()) } else { Err(faults) }
 }
 
 fn check_preconditions(pass: &Pass, function: &Function) -> Result<(), Diagnostic> {
