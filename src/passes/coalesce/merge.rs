@@ -234,6 +234,7 @@ impl Coalescer<'_> {
                 self.liveness.extend(self.function, range, &ends, &[]);
             }
             aftermath.has_gaps = true;
+            aftermath.lanes_to_shrink |= *lanes;
         } else if let Some(read) = query.value_in
             && (query.value_out().is_none()
                 || fate == Fate::Erased && range.is_phi(read) && query.value_out() == Some(read))

@@ -94,10 +94,12 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     if context.options.switch("join-liveintervals") != Some(false) {
         coalescer.visit_copies(&loops, &context.options);
     }
-    coalescer.settle_all();
+    let is_current = coalescer.settle_all();
     coalescer.widen_classes();
     let liveness = coalescer.liveness;
-    context.analyses.keep_liveness(function, liveness);
+    if is_current {
+        context.analyses.keep_liveness(function, liveness);
+    }
     Ok(())
 }
 

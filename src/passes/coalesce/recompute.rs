@@ -180,6 +180,6 @@ fn is_cheap_whole_def(inst: Inst, reg: VirtReg) -> bool {
         && !inst.is_bundled()
         && inst.opcode().def_count() == 1
         && inst.reg(0).is_some_and(|def| def.reg == reg && !def.reads())
-        && inst.is_trivially_rematerializable()
+        && inst.is_rematerializable()
         && inst.is_safe_to_move(false)
 }

@@ -17,9 +17,6 @@ impl Coalescer<'_> {
             self.to_widen.push((kept, pair.class));
         }
         aftermath.has_gaps |= self.with_gaps.remove(&absorbed) || self.with_gaps.contains(&kept);
-        if aftermath.has_gaps {
-            self.drop_sourceless_lanes(kept);
-        }
         if pair.kept.place.is_some() {
             self.rename(kept, kept, pair.kept.place, &mut aftermath);
         }

@@ -10,8 +10,8 @@
 use super::Coalescer;
 use super::consistency::is_consistent;
 use super::pair::moved_parts;
-use crate::analysis::{LiveRange, Slots, ValueId, access_slot};
-use crate::mir::{BlockId, Function, InstId, Mention, NewInst, RegFlags, VirtReg};
+use crate::analysis::{LiveRange, Slot, Slots, SubRange, ValueId, access_slot};
+use crate::mir::{BlockId, Function, Inst, InstId, Mention, NewInst, RegFlags, VirtReg};
 use crate::target::Opcode;
 
 impl Coalescer<'_> {
@@ -60,52 +60,40 @@ impl Coalescer<'_> {
     pub(super) fn remove_identity(&mut self, copy: InstId, reg: VirtReg) {
         self.journal.count("identity copies deleted");
         self.explain(copy, |_| "copy deleted: it moves nothing".to_owned());
-        let slot = self.liveness.slots.of(copy);
-        let mut has_lost_lanes = false;
-        for range in self.liveness.intervals[reg].ranges_mut() {
-            let query = range.query(slot);
-            match (query.value_defined(), query.value_in) {
-                (Some(written), Some(read)) => drop(range.merge_values(written, read)),
-                (Some(written), None) => {
-                    range.remove_value(written);
-                    has_lost_lanes = true;
+        let (function, slots) = (&*self.function, &self.liveness.slots);
+        let (slot, interval) = (slots.of(copy), &mut self.liveness.intervals[reg]);
+        let exits = function.block(slots.block_at(slot)).predecessors().iter().map(|&block| slots.end(block));
+        let mut has_suspects = false;
+        for SubRange { range, .. } in &mut interval.subranges {
+            let Some(value) = merge_across(range, slot) else { continue };
+            // If nothing else enters the block, the copy may have been all that defined these lanes.
+            if exits.clone().all(|exit| range.value_before(exit).is_none_or(|entering| entering == value)) {
+                has_suspects = true;
+                if range.def(value).is_same_inst(slot) || !reached_by_real_defs(function, slots, range)[value.index()] {
+                    range.remove_value(value);
                 }
-                (None, _) => {}
             }
         }
-        self.erase(copy);
-        if self.drop_sourceless_lanes(reg) || has_lost_lanes {
+        merge_across(&mut interval.main, slot);
+        if has_suspects {
             self.drop_undefined_reads(reg);
         }
+        self.erase(copy);
         self.settle(reg);
     }
 
-    /// Removes the values of subranges that meet at a block's start but that no real def reaches.
-    pub(super) fn drop_sourceless_lanes(&mut self, reg: VirtReg) -> bool {
-        let mut has_dropped = false;
-        for subrange in &mut self.liveness.intervals[reg].subranges {
-            for value in sourceless_values(self.function, &self.liveness.slots, &subrange.range) {
-                subrange.range.segments.retain(|segment| segment.value != value);
-                subrange.range.defs[value.index()] = None;
-                has_dropped = true;
-            }
-        }
-        has_dropped
-    }
-
     fn drop_undefined_reads(&mut self, reg: VirtReg) {
-        self.drop_sourceless_lanes(reg);
-        self.flag_undefined_reads(reg);
+        self.flag_undefined_reads(reg, |read| !read.is_identity_copy());
         self.liveness.shrink(self.function, reg, &mut Vec::new());
     }
 
-    /// Applies the rule to each use, by the interval as it is. Returns whether a flag was added.
-    fn flag_undefined_reads(&mut self, reg: VirtReg) -> bool {
+    /// Applies the rule to the chosen instructions, by the interval as it is. Returns whether a flag was added.
+    fn flag_undefined_reads(&mut self, reg: VirtReg, chosen: impl Fn(Inst) -> bool) -> bool {
         let (interval, slots) = (&self.liveness.intervals[reg], &self.liveness.slots);
         let is_undefined = |read: &Mention| {
             read.operand.reads() && slots.find(read.inst).is_some() && {
                 let before = slots.previous_moment(access_slot(self.function, slots, *read));
-                !interval.has_live_lane(read.operand.sub.lanes(), before)
+                !interval.has_live_lane(read.operand.sub.lanes(), before) && chosen(self.function.inst(read.inst))
             }
         };
         let reads: Vec<_> = self.function.uses(reg).filter(is_undefined).collect();
@@ -135,7 +123,7 @@ impl Coalescer<'_> {
             self.function.set_flags(def.inst, def.index, RegFlags::DEAD, false);
         }
         self.refresh(reg);
-        if self.flag_undefined_reads(reg) | self.flag_first_defs(reg) {
+        if self.flag_undefined_reads(reg, |_| true) | self.flag_first_defs(reg) {
             self.refresh(reg);
         }
         for block in self.blocks_lacking_def(reg) {
@@ -172,36 +160,62 @@ impl Coalescer<'_> {
 
     /// Leaves every register valid by the code alone. That also covers faults of the input: a read of a lane that
     /// nothing wrote, and one register for unrelated values.
-    pub(super) fn settle_all(&mut self) {
+    ///
+    /// Returns whether the intervals are fit for later passes. They are not if an erased copy leaves a def unread,
+    /// since llc does not flag that def until it next computes liveness.
+    pub(super) fn settle_all(&mut self) -> bool {
+        let mut is_current = true;
         for reg in self.function.virt_regs() {
             if !self.function.is_mentioned(reg) {
                 self.liveness.intervals.remove(reg);
                 continue;
             }
-            if self.with_gaps.contains(&reg) {
-                self.refresh(reg);
-                self.settle(reg);
-            } else if self.liveness.intervals[reg].has_subranges() && self.flag_undefined_reads(reg) {
-                self.rebuild(reg);
-            }
             self.split(reg);
+            if !self.with_gaps.contains(&reg) && self.liveness.intervals[reg].has_subranges() {
+                self.rebuild_if_invalid(reg);
+            }
+        }
+        let mut with_gaps: Vec<_> =
+            self.with_gaps.iter().copied().filter(|&reg| self.function.is_mentioned(reg)).collect();
+        with_gaps.sort_unstable();
+        for reg in with_gaps {
+            self.refresh(reg);
+            self.rebuild_if_invalid(reg);
+            is_current &= self.liveness.intervals[reg].main.components(self.function, &self.liveness.slots).count <= 1;
+        }
+        is_current
+    }
+
+    fn rebuild_if_invalid(&mut self, reg: VirtReg) {
+        if self.flag_undefined_reads(reg, |_| true)
+            || self.with_gaps.contains(&reg) && !is_consistent(self.function, &self.liveness, reg)
+        {
+            self.rebuild(reg);
         }
     }
 }
 
-fn sourceless_values(function: &Function, slots: &Slots, range: &LiveRange) -> Vec<ValueId> {
-    let phis = range.values().filter(|(_, def)| def.is_base());
-    let mut flows: Vec<(ValueId, ValueId)> = Vec::new();
-    for (phi, def) in phis.clone() {
-        let predecessors = function.block(slots.block_at(def)).predecessors().iter();
-        flows.extend(predecessors.filter_map(|&block| Some((range.value_before(slots.end(block))?, phi))));
-    }
-    if phis.clone().next().is_none() {
-        return Vec::new();
+/// Makes the value that the instruction at `slot` writes one with the value that it reads, and returns it.
+fn merge_across(range: &mut LiveRange, slot: Slot) -> Option<ValueId> {
+    let query = range.query(slot);
+    let written = query.value_defined()?;
+    Some(query.value_in.map_or(written, |read| range.merge_values(written, read)))
+}
+
+/// For each value, whether an instruction other than `IMPLICIT_DEF` writes it or a value that flows into it.
+fn reached_by_real_defs(function: &Function, slots: &Slots, range: &LiveRange) -> Vec<bool> {
+    let (mut flows, mut pending) = (Vec::new(), Vec::new());
+    for (value, def) in range.values() {
+        match slots.inst_at(def) {
+            Some(inst) => pending.extend((!function.inst(inst).is_implicit_def()).then_some(value)),
+            None => {
+                let predecessors = function.block(slots.block_at(def)).predecessors().iter();
+                flows.extend(predecessors.filter_map(|&block| Some((range.value_before(slots.end(block))?, value))));
+            }
+        }
     }
     flows.sort_unstable();
     let mut is_reached = vec![false; range.defs.len()];
-    let mut pending: Vec<_> = range.values().filter(|(_, def)| !def.is_base()).map(|(value, _)| value).collect();
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut is_reached[value.index()], true) {
             let onward =
@@ -209,5 +223,5 @@ fn sourceless_values(function: &Function, slots: &Slots, range: &LiveRange) -> V
             pending.extend(onward.map(|flow| flow.1));
         }
     }
-    phis.map(|(phi, _)| phi).filter(|phi| !is_reached[phi.index()]).collect()
+    is_reached
 }
