@@ -6,13 +6,14 @@ use std::io;
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ValueEnum};
 
+use super::Command;
 use super::console::Console;
 use super::render::ErrorFormat;
 use crate::diagnostic::Diagnostic;
 use crate::passes::pipeline::Refusal;
 
 /// The flags of a command, or `None` if they only asked for help or the version, which has been printed.
-pub fn parse<C: clap::Parser>(arguments: &[OsString], console: &mut Console) -> anyhow::Result<Option<C>> {
+pub fn parse<C: Command>(arguments: &[OsString], console: &mut Console) -> anyhow::Result<Option<C>> {
     let mut command = with_common_flags(C::command()).no_binary_name(true);
     let arguments = with_two_dashes(arguments, &command);
     console.error_format = requested_format(&arguments).unwrap_or_default();
@@ -22,7 +23,12 @@ pub fn parse<C: clap::Parser>(arguments: &[OsString], console: &mut Console) -> 
             Err(error) => error,
         };
     if !error.use_stderr() {
-        console.output.write_all(error.to_string().as_bytes())?;
+        let text = if error.kind() == ErrorKind::DisplayHelp {
+            C::for_help(command).render_help().to_string()
+        } else {
+            error.to_string()
+        };
+        console.output.write_all(text.as_bytes())?;
         return Ok(None);
     }
     let unknown = error.get(clap::error::ContextKind::InvalidArg).map(ToString::to_string);
@@ -110,7 +116,7 @@ impl Switch for Arg {
 }
 
 /// The flags of a command, if they are valid.
-pub fn parse_quietly<C: clap::Parser>(arguments: &[OsString]) -> Option<C> {
+pub fn parse_quietly<C: Command>(arguments: &[OsString]) -> Option<C> {
     parse(arguments, &mut Console::new(&mut io::empty(), &mut io::sink(), &mut io::sink(), false)).ok().flatten()
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::console::{Console, Reported};
+use super::crash::Crash;
 use super::{arguments, files};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::golden::{script, shell};
@@ -90,6 +91,23 @@ impl Input {
             Diagnostic::unlocated(format!("{} has no function `{name}`", self.name)).suggesting(name, known()),
         )
         .into())
+    }
+
+    /// Each function's result, unless any has errors, which are then printed.
+    pub fn require_success<T>(
+        &self,
+        results: Vec<Result<Result<T, Vec<Diagnostic>>, Crash>>,
+        console: &mut Console,
+    ) -> Result<Vec<T>> {
+        let (mut values, mut errors) = (Vec::new(), Vec::new());
+        for result in results {
+            result?.map_or_else(|diagnostics| errors.extend(diagnostics), |value| values.push(value));
+        }
+        if errors.is_empty() {
+            return Ok(values);
+        }
+        console.report_errors(&self.name, self.module.source(), &errors);
+        Err(Reported.into())
     }
 
     /// The results of `work`, in the file's order. Each thread holds one function at a time.

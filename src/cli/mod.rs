@@ -7,8 +7,10 @@ mod console;
 mod crash;
 mod files;
 mod input;
+mod manual;
 mod plan;
 mod render;
+mod report;
 mod test;
 
 use std::ffi::OsString;
@@ -21,7 +23,14 @@ pub use test::{TestResult, TestSettings, Update, Verdict, run_test};
 
 /// Threads get as much stack as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
-const SUBCOMMANDS: [&str; 6] = ["check", "test", "equiv", "report", "completions", "manual"];
+
+static SUBCOMMANDS: [Subcommand; 5] = [
+    Subcommand::of::<check::Check>("check"),
+    Subcommand::of::<test::Test>("test"),
+    Subcommand::of::<report::Report>("report"),
+    Subcommand::of::<manual::Completions>("completions"),
+    Subcommand::of::<manual::Manual>("manual"),
+];
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
@@ -70,19 +79,16 @@ impl Tool {
     }
 
     fn run(self, arguments: &[OsString], console: &mut Console) -> u8 {
-        let subcommand = arguments.first().and_then(|word| word.to_str());
-        match (self, subcommand) {
-            (Tool::FileCheck, _) => execute::<check::Check>(arguments, console),
-            (Tool::Mirc, Some("check")) => execute::<check::Check>(&arguments[1..], console),
-            (Tool::Mirc, Some("test")) => execute::<test::Test>(&arguments[1..], console),
-            (Tool::Mirc, _) => execute::<compile::Compile>(arguments, console),
+        match (self, Subcommand::named_first_in(arguments)) {
+            (Tool::Mirc, Some(subcommand)) => (subcommand.execute)(&arguments[1..], console),
+            (Tool::Mirc, None) => execute::<compile::Compile>(arguments, console),
             (Tool::Llc, _) => execute::<compile::Llc>(arguments, console),
+            (Tool::FileCheck, _) => execute::<check::Check>(arguments, console),
         }
     }
 
     fn runs_passes(self, arguments: &[OsString]) -> bool {
-        let is_subcommand = arguments.first().is_some_and(|word| SUBCOMMANDS.iter().any(|name| word == name));
-        self == Tool::Llc || self == Tool::Mirc && !is_subcommand
+        self == Tool::Llc || self == Tool::Mirc && Subcommand::named_first_in(arguments).is_none()
     }
 
     fn capture(self, arguments: &[OsString], mut input: &[u8]) -> Captured {
@@ -90,6 +96,22 @@ impl Tool {
         let mut console = Console::new(&mut input, &mut output, &mut errors, false);
         let (status, lacking) = (self.run(arguments, &mut console), console.lacking);
         Captured { status, output, errors, lacking }
+    }
+}
+
+struct Subcommand {
+    name: &'static str,
+    definition: fn() -> clap::Command,
+    execute: fn(&[OsString], &mut Console) -> u8,
+}
+
+impl Subcommand {
+    const fn of<C: Command>(name: &'static str) -> Subcommand {
+        Subcommand { name, definition: C::command, execute: execute::<C> }
+    }
+
+    fn named_first_in(arguments: &[OsString]) -> Option<&'static Subcommand> {
+        SUBCOMMANDS.iter().find(|subcommand| arguments.first().is_some_and(|word| word == subcommand.name))
     }
 }
 
@@ -101,6 +123,11 @@ trait Command: clap::Parser {
     const FAILED: u8 = 1;
     /// The exit status when the reader of the output has gone. It must not read as a verdict, so it is SIGPIPE's.
     const CLOSED_PIPE: u8 = 141;
+
+    /// The definition that `--help` describes.
+    fn for_help(own: clap::Command) -> clap::Command {
+        own
+    }
 
     fn run(self, console: &mut Console) -> anyhow::Result<u8>;
 }

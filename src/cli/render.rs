@@ -127,7 +127,8 @@ impl<'a> SourceFile<'a> {
         fits.then(|| (span.start as usize, marked.len()).into())
     }
 
-    fn line_of(&self, offset: usize) -> usize {
+    /// Counted from 0.
+    pub fn line_of(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start as usize <= offset) - 1
     }
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::arguments::Switch;
-use super::console::{Console, Reported};
+use super::console::Console;
 use super::input::{Input, TargetFlags};
 use super::plan::{PlanFlags, lacks};
 use super::{Command, crash, files};
@@ -97,6 +97,10 @@ impl Command for Llc {
 impl Command for Compile {
     const CLOSED_PIPE: u8 = 0;
 
+    fn for_help(_: clap::Command) -> clap::Command {
+        super::manual::all_commands()
+    }
+
     fn run(self, console: &mut Console) -> Result<u8> {
         let mut plan = self.plan()?;
         if let Some(listing) = self.listing().or_else(|| self.print_pipeline.then(|| listings::pipeline(&plan))) {
@@ -115,16 +119,9 @@ impl Command for Compile {
             .into_iter()
             .unzip();
         inspection.report(&logs, &input, console);
-
-        let (mut pieces, mut errors) = (vec![Vec::new()], Vec::new());
-        for result in results {
-            result?.map_or_else(|diagnostics| errors.extend(diagnostics), |text| pieces.push(text));
-        }
-        if !errors.is_empty() {
-            console.report_errors(&input.name, input.module.source(), &errors);
-            return Err(Reported.into());
-        }
+        let mut pieces = input.require_success(results, console)?;
         if self.prints() {
+            pieces.insert(0, Vec::new());
             print::module_prelude(&input.module, &input.name, &mut pieces[0]);
             files::write(&self.output, &pieces, console)?;
         }
