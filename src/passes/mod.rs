@@ -5,8 +5,10 @@ mod coalesce;
 mod context;
 pub mod dead_defs;
 pub mod driver;
+mod expand;
 mod live_intervals;
 pub mod pipeline;
+mod rewriter;
 mod table;
 
 pub use context::{Context, Explanation, Handover, Journal, Settings};

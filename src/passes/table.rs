@@ -5,7 +5,13 @@ use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Properties};
 
 /// In the order of llc's pipeline, then the passes that are in none.
-pub static PASSES: &[&Pass] = &[&super::coalesce::PASS, &super::live_intervals::COMPUTE, &super::live_intervals::PRINT];
+pub static PASSES: &[&Pass] = &[
+    &super::coalesce::PASS,
+    &super::rewriter::PASS,
+    &super::expand::PASS,
+    &super::live_intervals::COMPUTE,
+    &super::live_intervals::PRINT,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SettingKind {

@@ -28,6 +28,11 @@ impl PhysReg {
         RegClass::AGPR_32.members()[number as usize]
     }
 
+    /// Where a function finds the address to return to.
+    pub fn return_address() -> PhysReg {
+        RegClass::SGPR_64.members()[15]
+    }
+
     fn shape(self) -> &'static ShapeRecord {
         &SHAPES[usize::from(self.record().shape)]
     }

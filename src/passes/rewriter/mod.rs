@@ -1,0 +1,114 @@
+//! `virtregrewriter`: puts the registers that an allocator chose in place of the virtual ones.
+
+mod copies;
+mod kills;
+mod live_ins;
+mod operands;
+
+use super::allocation::Allocation;
+use super::{Context, Journal, Pass, Setting};
+use crate::analysis::Liveness;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{BlockId, Function, Properties, Reg};
+use crate::target::UnitSet;
+
+const KEEPS_VIRTUAL: Setting =
+    Setting::switch("no-clear-vregs", "Leave the registers that have no assignment to a later round");
+const LANE_MASKS: Setting = Setting::switch("lane-masks", "Write COPY_LANEMASK for a copy whose source is partly live");
+
+pub const PASS: Pass = Pass {
+    aliases: &["virt-reg-rewriter"],
+    parameters: &[KEEPS_VIRTUAL, LANE_MASKS],
+    requires: Properties::TRACKS_LIVENESS,
+    ..Pass::new("virtregrewriter", "Replaces virtual registers with those that the allocator chose", run)
+};
+
+struct Rewriter<'a> {
+    function: &'a mut Function,
+    liveness: &'a mut Liveness,
+    allocation: &'a Allocation,
+    journal: &'a mut Journal,
+    writes_masks: bool,
+    /// The units that operands now name in place of a virtual register.
+    rewritten: UnitSet,
+    /// The units that only a deleted copy defined, at this point of the block.
+    undefined: Option<UnitSet>,
+}
+
+fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
+    let mut liveness = context.analyses.take_liveness(function);
+    let allocation = Allocation::take(context, function, &liveness);
+    let is_last_round = !context.parameters.is_on(KEEPS_VIRTUAL.name);
+    if is_last_round {
+        check_all_assigned(function, &allocation)?;
+    }
+    let mut rewriter = Rewriter {
+        function,
+        liveness: &mut liveness,
+        allocation: &allocation,
+        journal: &mut context.journal,
+        writes_masks: context.parameters.is_on(LANE_MASKS.name),
+        rewritten: UnitSet::EMPTY,
+        undefined: None,
+    };
+    rewriter.rewrite_function()?;
+    if is_last_round {
+        forget_virtual_registers(function);
+        liveness.intervals = Default::default();
+    }
+    context.analyses.keep_liveness(function, liveness);
+    Ok(())
+}
+
+fn check_all_assigned(function: &Function, allocation: &Allocation) -> Result<(), Diagnostic> {
+    let unassigned = function.virt_regs().filter(|&reg| allocation.assignment.physical(reg).is_none());
+    let Some(mention) = unassigned.flat_map(|reg| function.mentions(reg)).next() else { return Ok(()) };
+    let span = function.inst(mention.inst).operand_span(mention.index);
+    let message = format!("`{}` has not been given a register", function.spelling(mention.operand.reg));
+    Err(Diagnostic::at(span, message).with_help("run `greedy` first, or use `virtregrewriter<no-clear-vregs>`"))
+}
+
+/// Only debug operands can still name one; what they describe is no longer anywhere.
+fn forget_virtual_registers(function: &mut Function) {
+    for reg in function.virt_regs() {
+        function.replace_reg(reg, Reg::NONE);
+    }
+    function.clear_virt_regs();
+    function.header.properties |= Properties::NO_VREGS;
+}
+
+impl Rewriter<'_> {
+    fn rewrite_function(&mut self) -> Result<(), Diagnostic> {
+        let mut rewritten_regs = Vec::new();
+        for reg in self.function.virt_regs() {
+            if let Some(physical) = self.allocation.assignment.physical(reg).filter(|_| self.function.is_mentioned(reg))
+            {
+                self.liveness.ensure(self.function, reg);
+                self.set_kill_flags(reg, physical);
+                self.add_live_ins(reg, physical);
+                self.rewritten.insert_reg(physical);
+                rewritten_regs.push(reg);
+            }
+        }
+        for block in self.function.blocks().collect::<Vec<_>>() {
+            self.function.block_mut(block).sort_live_ins();
+            self.rewrite_block(block)?;
+        }
+        rewritten_regs.into_iter().for_each(|reg| self.liveness.intervals.remove(reg));
+        self.liveness.units.retain(|&unit, _| !self.rewritten.contains(unit));
+        Ok(())
+    }
+
+    fn rewrite_block(&mut self, block: BlockId) -> Result<(), Diagnostic> {
+        self.undefined = None;
+        let mut next = self.function.block(block).first_inst();
+        while let Some(inst) = next {
+            next = self.function.inst(inst).next().map(|next| next.id);
+            let live_lanes = self.partly_live_source(inst);
+            self.rewrite_operands(inst);
+            self.take_bundle_apart(inst)?;
+            self.settle_copy(inst, live_lanes);
+        }
+        Ok(())
+    }
+}
