@@ -144,7 +144,12 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn expect_mark(&mut self, byte: u8) -> Parsed<()> {
-        if self.eat_mark(byte) { Ok(()) } else { self.expected(&format!("`{}`", byte as char)) }
+        if self.eat_mark(byte) { Ok(()) } else { self.expected_mark(byte) }
+    }
+
+    #[cold]
+    fn expected_mark(&self, byte: u8) -> Parsed<()> {
+        self.expected(&format!("`{}`", byte as char))
     }
 
     #[inline]

@@ -1,5 +1,7 @@
 //! Splits a file into its YAML documents.
 
+use std::ops::Range;
+
 use memchr::memmem;
 
 use super::cursor::{Cursor, Parsed, fail};
@@ -26,26 +28,26 @@ pub(super) struct Documents {
 pub(super) fn split(source: &str) -> Documents {
     let mut documents = Documents::default();
     let mut start = if source.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
-    for marker in markers(source, start).into_iter().chain([source.len()]) {
-        documents.add(source, Span::new(start, marker - start));
-        start = (marker + 3).min(source.len());
+    let (openings, closings) = (memmem::Finder::new("\n---"), memmem::Finder::new("\n..."));
+    // Searching each piece for `...` at once finds it still in the cache.
+    for opening in markers(source, start..source.len(), &openings).chain([source.len()]) {
+        for end in markers(source, start..opening, &closings).chain([opening]) {
+            documents.add(source, Span::new(start, end - start));
+            start = (end + 3).min(source.len());
+        }
     }
     documents
 }
 
-/// Where each line starts that opens with `---` or `...`.
-fn markers(source: &str, first_line: usize) -> Vec<usize> {
-    let bytes = source.as_bytes();
-    let mut found = vec![first_line];
-    for marker in ["\n---", "\n..."] {
-        found.extend(memmem::find_iter(bytes, marker).map(|position| position + 1));
-    }
-    found.retain(|&start| {
-        matches!(bytes.get(start..start + 3), Some(b"---" | b"..."))
-            && bytes.get(start + 3).is_none_or(|byte| !byte.is_ascii_alphanumeric() && *byte != bytes[start])
-    });
-    found.sort_unstable();
-    found
+/// Where each line in `range` starts that opens with a marker. `finder` looks for a line break and that marker.
+fn markers<'a>(source: &'a str, range: Range<usize>, finder: &'a memmem::Finder) -> impl Iterator<Item = usize> + 'a {
+    let (bytes, first, marker) = (source.as_bytes(), range.start, &finder.needle()[1..]);
+    let first_line = (!range.is_empty() && matches!(&source[..first], "" | "\u{feff}")).then_some(first);
+    let later_lines = finder.find_iter(&bytes[range]).map(move |position| first + position + 1);
+    first_line.into_iter().chain(later_lines).filter(move |&start| {
+        let rest = bytes[start..].strip_prefix(marker);
+        rest.is_some_and(|rest| rest.first().is_none_or(|byte| !byte.is_ascii_alphanumeric() && *byte != marker[0]))
+    })
 }
 
 impl Documents {

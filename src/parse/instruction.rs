@@ -20,9 +20,16 @@ const ANNOTATIONS: [&str; 7] = [
 ];
 
 /// Skips blanks and `/* ... */`.
-#[inline]
+#[inline(always)]
 fn skip_remarks(cursor: &mut Cursor) {
     cursor.skip_blanks();
+    if cursor.peek() == b'/' {
+        skip_comments(cursor);
+    }
+}
+
+#[cold]
+fn skip_comments(cursor: &mut Cursor) {
     while cursor.peek() == b'/' && cursor.peek_ahead(1) == b'*' {
         let line = cursor.rest_bytes().iter().take_while(|&&byte| byte != b'\n');
         let Some(length) = line.clone().zip(line.skip(1)).skip(2).position(|pair| pair == (&b'*', &b'/')) else {
@@ -50,6 +57,9 @@ fn sees_annotation(cursor: &Cursor) -> bool {
 fn flags_and_opcode(cursor: &mut Cursor) -> Parsed<(InstFlags, Opcode)> {
     let mut flags = InstFlags::empty();
     loop {
+        if cursor.eat_keyword("nofpexcept") {
+            flags |= InstFlags::NO_FP_EXCEPT;
+        }
         let is_lowercase = cursor.peek().is_ascii_lowercase();
         let word = cursor.name();
         let flag = InstFlags::WORDS.iter().take_while(|_| is_lowercase).find(|flag| flag.1 == word.text);
@@ -103,9 +113,7 @@ impl<'a> Reader<'a> {
     #[inline]
     fn defs(&mut self, cursor: &mut Cursor<'a>) -> Parsed<()> {
         while sees_register(cursor) {
-            let position = cursor.at as u32;
-            let def = self.register_operand(cursor, RegFlags::DEF)?;
-            self.operands.push((def.into(), position));
+            self.register_operand(cursor, RegFlags::DEF)?;
             if !cursor.eat_mark(b',') {
                 break;
             }
@@ -123,9 +131,7 @@ impl<'a> Reader<'a> {
             if sees_annotation(cursor) {
                 return self.annotations(cursor, details);
             }
-            let position = cursor.at as u32;
-            let operand = self.operand(cursor, opcode)?;
-            self.operands.push((operand, position));
+            self.operand(cursor, opcode)?;
             if !cursor.eat(b',') {
                 skip_remarks(cursor);
                 if !cursor.eat(b',') {

@@ -10,32 +10,42 @@ use super::cursor::{Cursor, Parsed, fail};
 use super::reader::Reader;
 use super::register::{physical_register, sees_register, subregister_index};
 use super::token::{self, Token};
-use crate::mir::{DELAY_DEPENDENCIES, DELAY_SKIPS, Operand, RegFlags};
+use crate::mir::{DELAY_DEPENDENCIES, DELAY_SKIPS, Operand, RegFlags, RegOperand};
 use crate::target::{LaneMask, Opcode, PhysReg, RegMask};
 
 impl<'a> Reader<'a> {
-    #[inline]
-    pub(super) fn operand(&mut self, cursor: &mut Cursor<'a>, opcode: Opcode) -> Parsed<Operand> {
+    /// Adds the operand to the instruction being read. Returning it instead would stall the processor on every one.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, cursor: &mut Cursor<'a>, opcode: Opcode) -> Parsed<()> {
+        let position = cursor.at as u32;
         match cursor.peek() {
-            b'0'..=b'9' | b'-' => immediate(cursor).map(Operand::Imm),
-            b'%' if !cursor.peek_ahead(1).is_ascii_digit() => self.percent_operand(cursor),
-            _ if sees_register(cursor) => self.register_operand(cursor, RegFlags::empty()).map(Operand::Reg),
-            _ => self.uncommon_operand(cursor, opcode),
+            b'0'..=b'9' | b'-' => {
+                let value = immediate(cursor)?;
+                self.operands.push((Operand::Imm(value), position));
+            }
+            b'i' if cursor.eat_keyword("implicit $exec") => {
+                self.operands.push((RegOperand::read(PhysReg::EXEC).implicit().into(), position));
+            }
+            b'%' if cursor.peek_ahead(1).is_ascii_digit() => self.register_operand(cursor, RegFlags::empty())?,
+            _ => self.other_operand(cursor, opcode)?,
         }
+        Ok(())
     }
 
-    fn percent_operand(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Operand> {
-        if cursor.sees("%bb.") {
-            self.block_reference(cursor).map(Operand::Block)
-        } else if cursor.eat_text("%subreg.") {
-            subregister_index(cursor).map(|index| Operand::Imm(index.index() as i64))
-        } else if cursor.sees("%stack.") || cursor.sees("%fixed-stack.") {
-            self.stack_reference(cursor).map(Operand::Frame)
-        } else if cursor.sees("%const.") || cursor.sees("%jump-table.") {
-            self.symbol_operand(cursor)
-        } else {
-            self.register_operand(cursor, RegFlags::empty()).map(Operand::Reg)
-        }
+    fn other_operand(&mut self, cursor: &mut Cursor<'a>, opcode: Opcode) -> Parsed<()> {
+        let position = cursor.at as u32;
+        let operand = match cursor.peek() {
+            b'%' if cursor.sees("%bb.") => Operand::Block(self.block_reference(cursor)?),
+            b'%' if cursor.eat_text("%subreg.") => Operand::Imm(subregister_index(cursor)?.index() as i64),
+            b'%' if cursor.sees("%stack.") || cursor.sees("%fixed-stack.") => {
+                Operand::Frame(self.stack_reference(cursor)?)
+            }
+            b'%' if cursor.sees("%const.") || cursor.sees("%jump-table.") => self.symbol_operand(cursor)?,
+            _ if sees_register(cursor) => return self.register_operand(cursor, RegFlags::empty()),
+            _ => self.uncommon_operand(cursor, opcode)?,
+        };
+        self.operands.push((operand, position));
+        Ok(())
     }
 
     fn uncommon_operand(&mut self, cursor: &mut Cursor<'a>, opcode: Opcode) -> Parsed<Operand> {
@@ -86,7 +96,7 @@ pub(super) fn register_list(cursor: &mut Cursor) -> Parsed<Vec<PhysReg>> {
 }
 
 /// A number above `i64::MAX` stands for its bits.
-#[inline]
+#[inline(always)]
 fn immediate(cursor: &mut Cursor) -> Parsed<i64> {
     let start = *cursor;
     let is_negative = cursor.eat(b'-');

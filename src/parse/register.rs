@@ -22,7 +22,7 @@ pub(super) const FLAG_WORDS: [&str; 10] = [
 ];
 
 /// Reads one flag and the blanks after it, if one is next.
-#[inline]
+#[inline(always)]
 fn flag(cursor: &mut Cursor) -> Option<RegFlags> {
     Some(match cursor.peek() {
         b'i' if cursor.eat_keyword("implicit") => RegFlags::IMPLICIT,
@@ -37,6 +37,30 @@ fn flag(cursor: &mut Cursor) -> Option<RegFlags> {
         b'e' if cursor.eat_keyword("early-clobber") => RegFlags::EARLY_CLOBBER,
         _ => return None,
     })
+}
+
+/// Adds the written flags to `flags`.
+fn register_flags(cursor: &mut Cursor, mut flags: RegFlags) -> Parsed<RegFlags> {
+    let start = cursor.at;
+    while let Some(flag) = flag(cursor) {
+        if flags.contains(flag) {
+            return fail(cursor.span_since(start), "this operand has the same flag twice");
+        }
+        flags |= flag;
+    }
+    if flags.contains(RegFlags::DEF | RegFlags::KILL) {
+        fail(cursor.span_since(start), "a def cannot be `killed`; it can be `dead`")
+    } else if flags & (RegFlags::DEF | RegFlags::DEAD) == RegFlags::DEAD {
+        fail(cursor.span_since(start), "a use cannot be `dead`; it can be `killed`")
+    } else {
+        Ok(flags)
+    }
+}
+
+/// `reg` starts at `start`, and is followed by `what`.
+#[inline]
+fn only_virtual(reg: Reg, cursor: &Cursor, start: usize, what: &str) -> Parsed<VirtReg> {
+    reg.virt().map_or_else(|| fail(cursor.span_since(start), format!("only a virtual register can have {what}")), Ok)
 }
 
 /// Whether a register operand starts here. A `%` is taken to start one.
@@ -78,16 +102,18 @@ impl<'a> Reader<'a> {
     }
 
     /// Registers are renumbered in the order in which they are first met.
-    #[inline]
+    #[inline(always)]
     pub(super) fn numbered_register(&mut self, number: u32, written: Span) -> VirtReg {
-        self.numbered_regs.get(number).unwrap_or_else(|| {
-            let reg = self.add_register(VirtRegInfo { written, ..VirtRegInfo::default() });
-            self.numbered_regs.insert(number, reg);
-            reg
-        })
+        self.numbered_regs.get(number).unwrap_or_else(|| self.add_numbered_register(number, written))
     }
 
-    #[inline]
+    fn add_numbered_register(&mut self, number: u32, written: Span) -> VirtReg {
+        let reg = self.add_register(VirtRegInfo { written, ..VirtRegInfo::default() });
+        self.numbered_regs.insert(number, reg);
+        reg
+    }
+
+    #[inline(always)]
     pub(super) fn virtual_register(&mut self, cursor: &mut Cursor<'a>) -> Parsed<VirtReg> {
         let start = cursor.at;
         if !cursor.eat(b'%') {
@@ -114,7 +140,7 @@ impl<'a> Reader<'a> {
         Ok(reg)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn any_register(&mut self, cursor: &mut Cursor<'a>) -> Parsed<Reg> {
         match cursor.peek() {
             b'%' => self.virtual_register(cursor).map(Reg::from),
@@ -154,62 +180,55 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `flags` is [`RegFlags::DEF`] before the `=`.
-    #[inline]
-    pub(super) fn register_operand(&mut self, cursor: &mut Cursor<'a>, mut flags: RegFlags) -> Parsed<RegOperand> {
+    /// Adds a register to the instruction being read. `flags` is [`RegFlags::DEF`] before the `=`.
+    pub(super) fn register_operand(&mut self, cursor: &mut Cursor<'a>, mut flags: RegFlags) -> Parsed<()> {
         let start = cursor.at;
-        while let Some(flag) = flag(cursor) {
-            if flags.contains(flag) {
-                return fail(cursor.span_since(start), "this operand has the same flag twice");
+        if cursor.peek().is_ascii_lowercase() {
+            flags = register_flags(cursor, flags)?;
+        }
+        let (reg, mut sub) = (self.any_register(cursor)?, SubIndex::NONE);
+        let is_def = flags.contains(RegFlags::DEF);
+        if is_def || !matches!(cursor.peek(), b',' | b'\n') {
+            if cursor.eat_mark(b'.') {
+                only_virtual(reg, cursor, start, "a subregister index")?;
+                sub = subregister_index(cursor)?;
+                cursor.skip_blanks();
             }
-            flags |= flag;
+            if cursor.peek_ahead(1) != b':' && cursor.eat_mark(b':') {
+                self.declare(only_virtual(reg, cursor, start, "a class")?, cursor.name())?;
+                cursor.skip_blanks();
+            }
+            let is_generic = |reg| self.function.virt_reg(reg).class.is_none() && self.declarations[reg].len > 0;
+            let needs_type = is_def && reg.virt().is_some_and(is_generic);
+            if needs_type || cursor.peek() == b'(' {
+                self.tie_and_type(cursor, RegOperand::new(reg, flags), start, needs_type)?;
+            }
         }
-        let mut operand = RegOperand::new(self.any_register(cursor)?, flags);
-        if !matches!(cursor.peek(), b',' | b'\n') || operand.is_def() {
-            self.register_suffixes(cursor, &mut operand, start)?;
-        }
-        match operand.is_def() {
-            true if operand.is_kill() => fail(cursor.span_since(start), "a def cannot be `killed`; it can be `dead`"),
-            false if operand.is_dead() => fail(cursor.span_since(start), "a use cannot be `dead`; it can be `killed`"),
-            _ => Ok(operand),
-        }
+        self.operands.push((RegOperand::new(reg, flags).part(sub).into(), start as u32));
+        Ok(())
     }
 
-    /// `.sub0`, `:vreg_64`, and `(s32)` or `(tied-def 0)`.
-    fn register_suffixes(&mut self, cursor: &mut Cursor<'a>, operand: &mut RegOperand, start: usize) -> Parsed<()> {
-        let virtual_only = |cursor: &Cursor, what| match operand.reg.virt() {
-            Some(reg) => Ok(reg),
-            None => fail(cursor.span_since(start), format!("only a virtual register can have {what}")),
-        };
-        let mut sub = SubIndex::NONE;
-        if cursor.eat_mark(b'.') {
-            virtual_only(cursor, "a subregister index")?;
-            sub = subregister_index(cursor)?;
-            cursor.skip_blanks();
-        }
-        if cursor.peek_ahead(1) != b':' && cursor.eat_mark(b':') {
-            let reg = virtual_only(cursor, "a class")?;
-            self.declare(reg, cursor.name())?;
-        }
-        let mut has_type = false;
+    /// `(tied-def 0)` and `(s32)`.
+    fn tie_and_type(
+        &mut self,
+        cursor: &mut Cursor,
+        operand: RegOperand,
+        start: usize,
+        mut needs_type: bool,
+    ) -> Parsed<()> {
         while cursor.eat_mark(b'(') {
             if operand.is_use() && cursor.eat_keyword("tied-def") {
                 let def = cursor.number()? as usize;
                 self.ties.push(Tie { def, read: self.operands.len(), span: cursor.span_since(start) });
             } else {
-                let reg = virtual_only(cursor, "a type")?;
-                self.register_type(cursor, reg)?;
-                has_type = true;
+                self.register_type(cursor, only_virtual(operand.reg, cursor, start, "a type")?)?;
+                needs_type = false;
             }
             cursor.expect_mark(b')')?;
         }
-        if let Some(reg) = operand.reg.virt().filter(|_| operand.is_def() && !has_type)
-            && self.function.virt_reg(reg).class.is_none()
-            && self.declarations[reg].len > 0
-        {
+        if needs_type {
             return fail(cursor.span_since(start), "the def of a generic register needs a type, such as `(s32)`");
         }
-        operand.sub = sub;
         Ok(())
     }
 

@@ -75,7 +75,7 @@ fn register_row(item: &mut Mapping, function: &Function, reg: VirtReg) {
         let width = class.len() + reg.index().max(1).ilog10() as usize;
         let is_usual = info.hint.is_none() && !info.is_whole_wave && width <= 24;
         if is_usual {
-            out.text("{ id: ").number(reg.index()).text(", class: ").text(class);
+            out.text("{ id: ").small_number(reg.index() as i64).text(", class: ").text(class);
             _ = if simplify { out.text(" }") } else { out.text(", preferred-register: '', flags: [  ] }") };
         }
         is_usual

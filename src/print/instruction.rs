@@ -17,20 +17,23 @@ const REGISTER_FLAGS: [(RegFlags, &str); 5] = [
 /// What printing one operand needs to know of the others.
 struct Context<'a> {
     inst: Inst<'a>,
-    /// Whether the ties are other than the opcode implies, and so are all spelled out.
-    spells_ties: bool,
+    /// Whether the ties are other than the opcode implies, and so are all spelled out. Worked out at the first tie.
+    spells_ties: Option<bool>,
     /// A bit for each of a generic opcode's types that has been printed.
     printed_types: u8,
 }
 
 impl<'a> Context<'a> {
-    #[inline]
     fn new(inst: Inst<'a>) -> Context<'a> {
-        let declared = inst.opcode().operands();
-        let spells_ties = inst.indexed_regs().any(|(index, operand)| {
+        Context { inst, spells_ties: None, printed_types: 0 }
+    }
+
+    fn spells_ties(&mut self) -> bool {
+        let (inst, declared) = (self.inst, self.inst.opcode().operands());
+        let is_unexpected = |(index, operand): (usize, RegOperand)| {
             operand.is_use() && operand.tied_to() != declared.get(index).and_then(|info| info.tied_to())
-        });
-        Context { inst, spells_ties, printed_types: 0 }
+        };
+        *self.spells_ties.get_or_insert_with(|| inst.indexed_regs().any(is_unexpected))
     }
 
     /// Operands that share a type print it once.
@@ -120,7 +123,7 @@ impl Printer<'_> {
         self.operand(&mut Context::new(inst), index, inst.operand(index));
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&mut self, context: &mut Context, index: usize, operand: Operand) {
         let opcode = context.inst.opcode();
         match operand {
@@ -128,7 +131,7 @@ impl Printer<'_> {
             Operand::Imm(value) => match is_subregister_index(opcode, index).then(|| operand.as_sub_index()) {
                 Some(Some(sub)) if sub.is_some() => _ = self.out.text("%subreg.").text(sub.name()),
                 _ if opcode == Opcode::S_DELAY_ALU => self.delay(value as usize),
-                _ => _ = self.out.number(value),
+                _ => _ = self.out.small_number(value),
             },
             Operand::Block(block) => _ = self.out.text("%bb.").number(block.index()),
             Operand::Frame(index) => self.stack_reference(index),
@@ -143,7 +146,7 @@ impl Printer<'_> {
     pub(super) fn register(&mut self, reg: Reg) {
         match reg.virt() {
             Some(reg) => match self.function.virt_reg(reg).name {
-                name if name.is_empty() => self.out.text("%").number(reg.index() as u32),
+                name if name.is_empty() => self.out.text("%").small_number(reg.index() as i64),
                 name => self.out.text("%").text(self.function.text(name)),
             },
             None => self.out.text("$").text(reg.phys().unwrap_or(PhysReg::NONE).name()),
@@ -183,7 +186,7 @@ impl Printer<'_> {
         if let Some(info) = info.filter(|_| is_result || self.function.defs(operand.reg).next().is_none()) {
             self.out.text(":").text(info.class_or_bank_name());
         }
-        if let Some(def) = operand.tied_to().filter(|_| context.spells_ties && operand.is_use()) {
+        if let Some(def) = operand.tied_to().filter(|_| operand.is_use() && context.spells_ties()) {
             self.out.text("(tied-def ").number(def).text(")");
         }
         if let Some(info) = info.filter(|info| info.ty.is_valid() && context.claims_type(index)) {

@@ -211,8 +211,12 @@ impl<'a> Mapping<'a> {
             None => _ = self.key(key).text("[]"),
         }
         for item in items {
-            self.new_line(self.indent + 2);
-            self.out.text("- ");
+            if self.indent == 0 {
+                self.out.text("\n  - ");
+            } else {
+                self.new_line(self.indent + 2);
+                self.out.text("- ");
+            }
             write(&mut self.inner(self.indent + 4, false, true), item);
         }
     }
