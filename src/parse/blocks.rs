@@ -62,7 +62,7 @@ impl<'a> Reader<'a> {
         if find_content(&mut preamble) {
             self.check(preamble.expected::<()>("a block label, such as `bb.0:`"));
         }
-        self.function.reserve_room(range.len() / 48, range.len() / 12);
+        self.function.reserve_room(range.len() / 60, range.len() / 14);
         let declare = |pair: &[usize]| {
             let mut cursor = Cursor::new(source, Span::new(pair[0], pair[1] - pair[0]));
             let block = self.function.add_block(None);

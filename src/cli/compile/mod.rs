@@ -165,7 +165,8 @@ impl Compile {
         plan.run(&mut function, log)?;
         let mut text = Vec::new();
         if self.prints() {
-            text.reserve(document.span.len as usize);
+            // With a little to spare, an unchanged function does not double the buffer.
+            text.reserve(document.span.len as usize + 64);
             log.time("(printing)", || print::function(&function, &self.print_options(), &mut text));
             text.shrink_to_fit();
         }
