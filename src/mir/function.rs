@@ -214,14 +214,14 @@ impl Function {
         reg.is_in_allocatable_class() && !self.is_reserved(reg)
     }
 
-    /// The register as the user wrote it, for messages.
+    /// The register as the user wrote it, for messages. One that a pass made is `%newN`, and is printed as `%N`:
+    /// the input may have a `%N` of its own.
     pub fn spelling(&self, reg: impl Into<Reg>) -> String {
         let reg = reg.into();
-        match reg.virt().map(|reg| self.virt_regs[reg].written) {
-            Some(written) if written.len != 0 => {
-                format!("%{}", self.module.source()[written.range()].trim_start_matches('%'))
-            }
-            _ => format!("{reg:?}"),
+        let Some(reg) = reg.virt() else { return format!("{reg:?}") };
+        match self.module.source()[self.virt_regs[reg].written.range()].trim_start_matches('%') {
+            "" => format!("%new{}", reg.index()),
+            written => format!("%{written}"),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::listing::Listing;
 use crate::analysis::{Analyses, LiveRange, LiveUnits, Slot, Slots};
 use crate::mir::{Function, Properties, Reg};
 use crate::target::{LaneMask, PhysReg, RegClass, UnitSet};
-use crate::{print, verify};
+use crate::verify;
 
 pub const BANKS: [&str; 3] = ["sgpr", "vgpr", "agpr"];
 
@@ -74,7 +74,7 @@ fn virtuals(function: &Function, listing: &Listing) -> Vec<Register> {
             bounds: bounds(range, &liveness.slots, listing),
         };
         let written = copy.mentions(reg).find_map(|mention| function.inst(mention.inst).reg(mention.index));
-        let name = print::register(function, written.map_or(Reg::NONE, |operand| operand.reg));
+        let name = function.spelling(written.map_or(Reg::NONE, |operand| operand.reg));
         registers.push(Register { name, class, lanes: parts.into_iter().map(lane).collect() });
     }
     registers
@@ -120,7 +120,7 @@ fn physical(function: &Function, listing: &Listing) -> Vec<Register> {
         let dword = half.supers().find(|reg| reg.size_bits() == 32).filter(|&reg| function.is_allocatable(reg))?;
         bounds.reverse();
         let lanes = vec![Lane { name: String::new(), halves: 2, bounds }];
-        Some(Register { name: print::register(function, dword), class: dword.base_class()?, lanes })
+        Some(Register { name: function.spelling(dword), class: dword.base_class()?, lanes })
     };
     changes.into_iter().filter_map(register).collect()
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::diagnostic::Span;
-use crate::mir::{BlockId, Function, IdVec, InstId};
+use crate::mir::{BlockId, Function, IdVec, InstId, VirtReg};
 use crate::print;
 
 pub struct Line {
@@ -48,7 +48,11 @@ impl Listing {
             }
             for (inst, text) in function.insts(block).zip(printed.by_ref()) {
                 listing.line_of_inst[inst.id] = listing.lines.len();
-                listing.lines.push(Line { text: text.to_owned(), key: 4 * inst.id.index(), span: inst.span() });
+                listing.lines.push(Line {
+                    text: with_written_names(text, function),
+                    key: 4 * inst.id.index(),
+                    span: inst.span(),
+                });
             }
             listing.lines_of_block[block] = (first, listing.lines.len());
         }
@@ -66,4 +70,19 @@ impl Listing {
         };
         function.blocks().map(describe).collect()
     }
+}
+
+/// The printer renumbers virtual registers, but the explanations beside these lines use the input's names.
+fn with_written_names(line: &str, function: &Function) -> String {
+    let mut pieces = line.split('%');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count());
+        let is_quoted = text.matches('"').count() % 2 == 1;
+        match digits.parse().ok().filter(|&number| number < function.virt_reg_count() && !is_quoted) {
+            Some(number) => text.extend([&function.spelling(VirtReg::new(number)), rest]),
+            None => text.extend(["%", piece]),
+        }
+    }
+    text
 }

@@ -2,4 +2,5 @@
 
 mod check;
 mod command_line;
+mod report;
 mod runner;

@@ -3,14 +3,14 @@
 const ROW_HEIGHT = 18;
 const GUTTER_WIDTH = 110;
 const FOLLOWED_WIDTH = 64;
-const SIGNS = { added: "+", changed: "~", moved: "↕", removed: "−" };
+const SIGNS = { added: "+", changed: "~", moved: "↕", flagged: "·", removed: "−" };
 
 class Column {
   constructor(stage, isInput) {
     this.stage = stage;
     this.current = -1;
     const counts = Object.entries(stage.counts).filter(([, count]) => count);
-    const summary = counts.map(([mark, count]) => `${count} ${mark}`).join(", ") || (isInput ? "" : "no change");
+    const summary = counts.map(([mark, count]) => `${count} ${mark === "flagged" ? "with other flags" : mark}`).join(", ") || (isInput ? "" : "no change");
     const title = element("h2", "", stage.name, element("small", "", summary));
     this.canvas = element("canvas", "");
     this.rows = element("div", "rows");

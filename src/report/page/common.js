@@ -50,15 +50,14 @@ function markChanges(stages) {
   for (const stage of stages) {
     stage.lineOf = new Map(stage.keys.map((key, line) => [key, line]));
     stage.marks = stage.keys.map(() => "");
-    stage.counts = { added: 0, changed: 0, moved: 0, removed: 0 };
+    stage.counts = { added: 0, changed: 0, moved: 0, flagged: 0, removed: 0 };
   }
   stages.slice(1).forEach((stage, index) => {
     const before = stages[index];
     const origins = stage.keys.map((key) => before.lineOf.get(key));
     const inPlace = longestAscending(origins);
     origins.forEach((origin, line) => {
-      const isChanged = stage.lines[line] !== before.lines[origin];
-      const mark = origin === undefined ? "added" : isChanged ? "changed" : inPlace.has(line) ? "" : "moved";
+      const mark = origin === undefined ? "added" : compareLines(before.lines[origin], stage.lines[line], inPlace.has(line));
       stage.marks[line] = mark;
       if (mark) stage.counts[mark]++;
     });
@@ -68,6 +67,13 @@ function markChanges(stages) {
       stage.counts.removed++;
     });
   });
+}
+
+// Passes rewrite liveness flags wholesale, which must not drown what else they do.
+function compareLines(before, after, isInPlace) {
+  const withoutFlags = (text) => text.replace(/\b(killed|dead|renamable) /g, "");
+  if (before !== after && withoutFlags(before) !== withoutFlags(after)) return "changed";
+  return !isInPlace ? "moved" : before === after ? "" : "flagged";
 }
 
 // The indices of a longest ascending subsequence: the lines that did not move.

@@ -56,7 +56,7 @@ function listPeak(column) {
     const names = lanes.length < register.lanes.length ? lanes.map((lane) => lane.name).join(" ") : "";
     if (lanes.length) rows.append(element("div", "", ...withRegisters(register.name), element("span", "faint", `:${register.class} ${names}`)));
   }
-  if (peak) rows.prepend(link(column, line, `after ${stage.lines[line]?.trim().slice(0, 60)}`));
+  if (peak) rows.prepend(link(column, line, `after ${stage.lines[line].match(/\b[A-Z]\w+|^bb\.\d+/)?.[0]}, line ${stage.sourceLines[line]}:`));
   setTitle("#peak", "Live at the peak", peak ? `${peak} ${bank.name}` : "");
   find("#peak .scroll").replaceChildren(rows);
 }
