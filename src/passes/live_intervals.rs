@@ -4,6 +4,7 @@ use super::{Context, Pass};
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Properties};
+use crate::print;
 use std::fmt::Write;
 
 pub const COMPUTE: Pass = Pass {
@@ -42,7 +43,16 @@ fn write_intervals(function: &Function, liveness: &Liveness, out: &mut String) -
     }
     out.push_str("RegMasks:");
     liveness.masks.iter().try_for_each(|(slot, _)| write!(out, " {slot}"))?;
-    writeln!(out, "\n********** MACHINEINSTRS **********")
+    writeln!(out, "\n********** MACHINEINSTRS **********")?;
+    for block in function.blocks() {
+        writeln!(out, "{}\t{}:", liveness.slots.start(block), print::label(function, block))?;
+        for inst in function.insts(block) {
+            let slot = liveness.slots.find(inst.id).filter(|_| !inst.is_inside_bundle());
+            let slot = slot.map(|slot| slot.to_string()).unwrap_or_default();
+            writeln!(out, "{slot}\t  {}", print::instruction(function, inst.id))?;
+        }
+    }
+    writeln!(out)
 }
 
 /// As C's `%e` writes it.

@@ -198,18 +198,26 @@ impl RegClass {
         if first.0.size_bits() < second.0.size_bits() {
             return RegClass::common_container(second, first).map(|(class, second, first)| (class, first, second));
         }
-        let places = |class: RegClass| {
-            SubIndex::all().filter(move |index| index.is_none() || index.size_bits() == class.size_bits())
-        };
+        let (width, other_width) = (first.0.size_bits(), second.0.size_bits());
+        let place = |offset: u32, bits: u32| SubIndex::with_extent(offset, bits);
+        // How far the second register starts after the first.
+        let lead = first.1.offset_bits() as i32 - second.1.offset_bits() as i32;
+        let needed = (width as i32).max(lead + other_width as i32) - lead.min(0);
+        let first_places = SubIndex::all().filter(|index| index.is_none() || index.size_bits() == width);
         let mut best: Option<(RegClass, SubIndex, SubIndex)> = None;
-        for first_place in places(first.0) {
-            let shared = first_place.compose(first.1);
-            for second_place in places(second.0).filter(|place| shared.is_some() && place.compose(second.1) == shared) {
+        for first_place in first_places.filter(|_| first.1.size_bits() == second.1.size_bits()) {
+            let Some(offset) = first_place.offset_bits().checked_add_signed(lead) else { continue };
+            for second_place in (offset == 0).then_some(SubIndex::NONE).into_iter().chain(place(offset, other_width)) {
                 let holds_both = |class: &RegClass| {
                     class.has_part_in(first_place, first.0) && class.has_part_in(second_place, second.0)
                 };
-                let Some(class) = RegClass::all().find(holds_both) else { continue };
-                if class.size_bits() == first.0.size_bits() {
+                let found = match (first_place, second_place) {
+                    (SubIndex::NONE, _) => first.0.subclasses().find(holds_both),
+                    (_, SubIndex::NONE) => second.0.subclasses().find(holds_both),
+                    _ => RegClass::all().filter(|class| class.size_bits() as i32 >= needed).find(holds_both),
+                };
+                let Some(class) = found else { continue };
+                if class.size_bits() as i32 <= needed {
                     return Some((class, first_place, second_place));
                 }
                 if best.is_none_or(|(other, ..)| class.size_bits() < other.size_bits()) {

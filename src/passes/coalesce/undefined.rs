@@ -165,33 +165,35 @@ impl Coalescer<'_> {
     /// since llc does not flag that def until it next computes liveness.
     pub(super) fn settle_all(&mut self) -> bool {
         let mut is_current = true;
-        for reg in self.function.virt_regs() {
+        let mut index = 0;
+        // Splitting adds registers, which get their turn too.
+        while index < self.function.virt_reg_count() {
+            let reg = VirtReg::new(index);
+            index += 1;
             if !self.function.is_mentioned(reg) {
                 self.liveness.intervals.remove(reg);
                 continue;
             }
             self.split(reg);
-            if !self.with_gaps.contains(&reg) && self.liveness.intervals[reg].has_subranges() {
-                self.rebuild_if_invalid(reg);
+            if self.with_gaps.contains(&reg) {
+                is_current &= self.close_gaps(reg);
+            } else if self.liveness.intervals[reg].has_subranges() && self.flag_undefined_reads(reg, |_| true) {
+                self.rebuild(reg);
             }
-        }
-        let mut with_gaps: Vec<_> =
-            self.with_gaps.iter().copied().filter(|&reg| self.function.is_mentioned(reg)).collect();
-        with_gaps.sort_unstable();
-        for reg in with_gaps {
-            self.refresh(reg);
-            self.rebuild_if_invalid(reg);
-            is_current &= self.liveness.intervals[reg].main.components(self.function, &self.liveness.slots).count <= 1;
         }
         is_current
     }
 
-    fn rebuild_if_invalid(&mut self, reg: VirtReg) {
-        if self.flag_undefined_reads(reg, |_| true)
-            || self.with_gaps.contains(&reg) && !is_consistent(self.function, &self.liveness, reg)
-        {
-            self.rebuild(reg);
+    /// Returns whether the register is in one piece.
+    fn close_gaps(&mut self, reg: VirtReg) -> bool {
+        self.refresh(reg);
+        self.settle(reg);
+        let live = &self.liveness.intervals[reg].main;
+        if live.segments.iter().any(|segment| segment.end.is_dead()) {
+            return live.components(self.function, &self.liveness.slots).count <= 1;
         }
+        self.split(reg);
+        true
     }
 }
 
