@@ -4,6 +4,7 @@ mod case;
 mod junit;
 mod pool;
 mod process;
+mod progress;
 mod real_llc;
 mod session;
 
@@ -13,7 +14,6 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::console::Console;
 use super::render::printable;
@@ -91,8 +91,7 @@ impl Command for Test {
             update: self.update.then_some(update),
             timeout: self.timeout,
         };
-        let progress = if console.is_terminal { ProgressBar::new(tests.len() as u64) } else { ProgressBar::hidden() };
-        progress.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}")?);
+        progress::show(console, 0, tests.len());
         let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         let mut results = Vec::new();
         for (path, result) in tests.iter().zip(pool::InOrder::start(&tests, settings, jobs)) {
@@ -101,13 +100,14 @@ impl Command for Test {
                 || !matches!(result.verdict, Verdict::Passed | Verdict::FailedAsExpected)
             {
                 let text = describe(&path.display().to_string(), &result);
+                progress::clear(console);
                 // The exit status must tell the results even if nobody reads the listing.
-                let _ = progress.suspend(|| console.output.write_all(printable(&text).as_bytes()));
+                let _ = console.output.write_all(printable(&text).as_bytes());
             }
-            progress.inc(1);
             results.push(TestResult { outputs: Vec::new(), ..result });
+            progress::show(console, results.len(), tests.len());
         }
-        progress.finish_and_clear();
+        progress::clear(console);
         if let Some(path) = &self.junit {
             files::replace(path, &[junit::document(&tests, &results)])?;
         }
