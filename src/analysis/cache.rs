@@ -1,6 +1,6 @@
 //! Keeps analyses between passes, for as long as the function's revision says that they hold.
 
-use super::{Dominators, Liveness, Loops};
+use super::{Dominators, Frequencies, Liveness, Loops};
 use crate::mir::{Function, Revision};
 use std::rc::Rc;
 
@@ -9,13 +9,14 @@ pub struct Analyses {
     cfg_revision: u32,
     dominators: Option<Rc<Dominators>>,
     loops: Option<Rc<Loops>>,
+    frequencies: Option<Rc<Frequencies>>,
     liveness: Option<(Revision, Liveness)>,
 }
 
 impl Analyses {
     pub fn dominators(&mut self, function: &Function) -> Rc<Dominators> {
         if std::mem::replace(&mut self.cfg_revision, function.revision().cfg) != function.revision().cfg {
-            (self.dominators, self.loops) = (None, None);
+            (self.dominators, self.loops, self.frequencies) = (None, None, None);
         }
         self.dominators.get_or_insert_with(|| Rc::new(Dominators::compute(function))).clone()
     }
@@ -23,6 +24,11 @@ impl Analyses {
     pub fn loops(&mut self, function: &Function) -> Rc<Loops> {
         let dominators = self.dominators(function);
         self.loops.get_or_insert_with(|| Rc::new(Loops::compute(function, &dominators))).clone()
+    }
+
+    pub fn frequencies(&mut self, function: &Function) -> Rc<Frequencies> {
+        let (dominators, loops) = (self.dominators(function), self.loops(function));
+        self.frequencies.get_or_insert_with(|| Rc::new(Frequencies::compute(function, &dominators, &loops))).clone()
     }
 
     /// The liveness that an earlier pass kept, if the code has not changed since.

@@ -2,12 +2,14 @@
 
 mod cache;
 mod dominators;
+mod frequency;
 mod live;
 mod loops;
 mod physical;
 
 pub use cache::Analyses;
 pub use dominators::Dominators;
+pub use frequency::{Frequencies, Frequency};
 pub use live::*;
 pub use loops::{Loop, LoopId, Loops};
 pub use physical::{LiveUnits, MaskReading, clobbered_units, live_in_units};
