@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-/// Commands that change the shell's state or open a compound command.
-const SHELL_WORDS: [&str; 12] = ["cd", "export", "unset", "set", "env", "for", "while", "if", "case", "{", "!", "exit"];
+/// Commands that are built into the shell, open a compound command, or start a program by its name.
+const SHELL_WORDS: &str = "cd pushd export unset set ulimit umask source . : command exit for while until if case { ! [[ env time timeout xargs sh bash";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Line {
@@ -97,7 +97,7 @@ impl Parser<'_> {
             self.rest = "";
         }
         let program = stage.words.first().ok_or("a command is missing")?;
-        self.needs_shell |= SHELL_WORDS.contains(&program.as_str()) || program.contains('=');
+        self.needs_shell |= SHELL_WORDS.split(' ').any(|word| word == program) || program.contains('=');
         Ok(stage)
     }
 

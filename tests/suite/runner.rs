@@ -78,7 +78,7 @@ fn follows_the_shell() {
         ),
         (
             "state",
-            "# RUN: cd %T && export N=2\n# RUN: for i in 1 $N; do llc -run-pass=none %s -o ${i}.out; done\n# RUN: not test -z \"$(cat 2.out)\"",
+            "# RUN: cd %T && export N=2\n# RUN: for i in 1 $N; do env llc -run-pass=none %s -o ${i}.out; done\n# RUN: not test -z \"$(cat 2.out)\"",
         ),
     ]);
     assert_eq!(suite.run(&[]), (0, "4 passed".to_owned()));
@@ -86,8 +86,9 @@ fn follows_the_shell() {
 
 #[test]
 fn a_test_that_hangs_times_out() {
-    let (status, listing) = Suite::new(&[("slow", "# RUN: tail -f %s")]).run(&["--timeout=0.2"]);
-    assert!(status == 1 && listing.ends_with("1 timed out"), "{listing}");
+    let (status, listing) = Suite::new(&[("slow", "# RUN: tail -f %s"), ("slow-shell", "# RUN: cd . && tail -f %s")])
+        .run(&["--timeout=0.2"]);
+    assert!(status == 1 && listing.ends_with("2 timed out"), "{listing}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod process;
 mod progress;
 mod real_llc;
 mod session;
+mod whole_shell;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;

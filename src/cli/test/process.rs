@@ -34,6 +34,8 @@ pub fn run(command: &mut Command, input: &[u8], deadline: Instant) -> Result<Cap
             break status;
         }
         if Instant::now() >= deadline {
+            // If the program leads a process group, this ends the whole group.
+            let _ = Command::new("bash").args(["-c", &format!("kill -KILL -- -{}", child.id())]).output();
             child.kill()?;
             child.wait()?;
             return Err(TimedOut.into());

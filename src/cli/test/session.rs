@@ -1,4 +1,4 @@
-//! Executes the RUN lines of one test. mirc's own tools run in this process; the rest goes to the shell.
+//! Executes the RUN lines of one test. mirc's own tools run in this process; other programs are started.
 
 use std::ffi::OsString;
 use std::fs::OpenOptions;
@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::case::TestSettings;
-use super::{process, real_llc};
+use super::{process, real_llc, whole_shell};
 use crate::cli::check::Check;
 use crate::cli::crash::Crash;
 use crate::cli::{Captured, Tool, arguments, files};
@@ -107,34 +107,14 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// One shell runs all lines, since they share its state. mirc's tools become functions that start a process.
     fn run_in_shell(&mut self, script: &Script, texts: &[String], lines: &[Line]) -> Result<(), Stop> {
         if self.settings.update.is_some() || self.settings.verify_equiv {
             return Err(Stop::Lacking("--update and --verify-equiv for RUN lines that need a whole shell".to_owned()));
         }
-        for stage in lines.iter().flat_map(|line| &line.pipelines).flat_map(|pipeline| &pipeline.stages) {
-            let mut words = stage
-                .words
-                .iter()
-                .map(|word| word.trim_start_matches('('))
-                .skip_while(|word| Tool::named(word).is_none());
-            if words.next().and_then(Tool::named) == Some(Tool::Llc) && self.settings.llc.is_none() {
-                let arguments: Vec<OsString> = words.chain(["--print-pipeline"]).map(Into::into).collect();
-                Tool::Llc.capture(&arguments, &[]).lacking.map_or(Ok(()), |what| Err(Stop::Lacking(what)))?;
-            }
+        if let Some(what) = self.settings.llc.is_none().then(|| whole_shell::lacking(lines)).flatten() {
+            return Err(Stop::Lacking(what));
         }
-        let mirc = std::env::current_exe().context("cannot find mirc's own path")?;
-        let (mirc, llc) = (mirc.to_string_lossy(), self.settings.llc.as_ref().unwrap_or(&mirc).to_string_lossy());
-        let mut program = format!(
-            "set -o pipefail\nmirc() {{ command {0} \"$@\"; }}\nllc() {{ command {1} \"$@\"; }}\nFileCheck() {{ mirc check \"$@\"; }}\n\
-             not() {{ [ \"$1\" != --crash ] || shift; ! \"$@\"; }}\n",
-            quote(&mirc),
-            quote(&llc)
-        );
-        for (number, text) in (1..).zip(texts) {
-            program += &format!("{{ {text}\n}} || exit {}\n", number.min(u8::MAX));
-        }
-        let done = process::run(Command::new("bash").args(["-c", &program]), &[], self.deadline)?;
+        let done = whole_shell::run(texts, self.settings.llc.as_deref(), self.deadline)?;
         let Some(index) = usize::from(done.status).checked_sub(1) else { return Ok(()) };
         let log =
             format!("{}to reproduce: mirc test {}", String::from_utf8_lossy(&done.errors), quote(&self.paths.file));
@@ -177,16 +157,8 @@ impl<'a> Session<'a> {
     }
 
     fn run_other(&mut self, stage: &Stage, input: &[u8]) -> Result<(u8, Vec<u8>), Stop> {
-        let words: Vec<_> = stage.words.iter().map(|word| quote(word)).collect();
-        let done = process::run(
-            Command::new("sh").args(["-c", &words.join(" ")]),
-            &redirected_input(stage, input)?,
-            self.deadline,
-        )?;
-        const NOT_FOUND: u8 = 127;
-        if done.status == NOT_FOUND {
-            return Err(anyhow::anyhow!("{}", String::from_utf8_lossy(&done.errors)).into());
-        }
+        let input = redirected_input(stage, input)?;
+        let done = process::run(Command::new(&stage.words[0]).args(&stage.words[1..]), &input, self.deadline)?;
         Ok((done.status, self.distribute(stage, &done)?))
     }
 
