@@ -7,7 +7,12 @@ pub mod dead_defs;
 pub mod driver;
 mod expand;
 mod live_intervals;
+mod narrow_tuples;
 pub mod pipeline;
+mod print_pressure;
+mod rematerialize;
+pub mod rematerializer;
+mod rename_subregs;
 mod rewriter;
 mod table;
 

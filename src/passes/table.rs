@@ -7,10 +7,13 @@ use crate::mir::{Function, Properties};
 /// In the order of llc's pipeline, then the passes that are in none.
 pub static PASSES: &[&Pass] = &[
     &super::coalesce::PASS,
+    &super::rename_subregs::PASS,
+    &super::narrow_tuples::PASS,
     &super::rewriter::PASS,
     &super::expand::PASS,
     &super::live_intervals::COMPUTE,
     &super::live_intervals::PRINT,
+    &super::print_pressure::PASS,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

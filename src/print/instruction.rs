@@ -76,8 +76,12 @@ impl Printer<'_> {
         let mut remarks = super::inline_asm::remarks(inst).into_iter().peekable();
         for (index, &operand) in operands.iter().enumerate().skip(defs) {
             _ = if index == defs { self.out.text(" ") } else { self.out.text(", ") };
+            let remark = remarks.next_if(|remark| remark.0 == index).map(|remark| remark.1);
+            if self.is_dump && self.dump_operand(inst, index, remark.as_deref()) {
+                continue;
+            }
             self.operand(&mut context, index, operand);
-            if let Some((_, remark)) = remarks.next_if(|remark| remark.0 == index) {
+            if let Some(remark) = remark {
                 self.out.text(" /* ").text(&remark).text(" */");
             }
         }
@@ -183,10 +187,12 @@ impl Printer<'_> {
             self.out.text(".").text(operand.sub.name());
         }
         let info = operand.reg.virt().map(|reg| self.function.virt_reg(reg));
-        if let Some(info) = info.filter(|_| is_result || self.function.defs(operand.reg).next().is_none()) {
+        if let Some(info) =
+            info.filter(|_| is_result || self.is_dump || self.function.defs(operand.reg).next().is_none())
+        {
             self.out.text(":").text(info.class_or_bank_name());
         }
-        if let Some(def) = operand.tied_to().filter(|_| operand.is_use() && context.spells_ties()) {
+        if let Some(def) = operand.tied_to().filter(|_| operand.is_use() && (self.is_dump || context.spells_ties())) {
             self.out.text("(tied-def ").number(def).text(")");
         }
         if let Some(info) = info.filter(|info| info.ty.is_valid() && context.claims_type(index)) {

@@ -1,6 +1,7 @@
 //! [`Function`]s to text, byte for byte as llc 22 prints them.
 
 mod body;
+mod dump;
 mod header;
 mod inline_asm;
 mod instruction;
@@ -25,6 +26,8 @@ pub struct Options {
 struct Printer<'a> {
     function: &'a Function,
     options: Options,
+    /// Whether instructions are for a listing, not for MIR.
+    is_dump: bool,
     metadata: metadata::Numbering<'a>,
     out: &'a mut Vec<u8>,
 }
@@ -32,7 +35,13 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn new(function: &'a Function, options: &Options, out: &'a mut Vec<u8>) -> Printer<'a> {
         let lr_split = options.lr_split || function.header.has(Properties::SPELLS_LR_SPLIT);
-        Printer { function, options: Options { lr_split, ..*options }, metadata: Default::default(), out }
+        Printer {
+            function,
+            options: Options { lr_split, ..*options },
+            is_dump: false,
+            metadata: Default::default(),
+            out,
+        }
     }
 }
 
@@ -55,6 +64,14 @@ fn piece(function: &Function, print: impl FnOnce(&mut Printer)) -> String {
 /// One instruction, without indentation or line break.
 pub fn instruction(function: &Function, inst: InstId) -> String {
     piece(function, |printer| printer.instruction(function.inst(inst)))
+}
+
+/// One instruction as llc's listings show it, with the class of every register and all ties.
+pub fn dumped_instruction(function: &Function, inst: InstId) -> String {
+    piece(function, |printer| {
+        printer.is_dump = true;
+        printer.instruction(function.inst(inst));
+    })
 }
 
 /// One operand, as it would stand after the opcode.

@@ -1,0 +1,1 @@
+//! Recomputing values near their users.
