@@ -6,6 +6,7 @@ mod context;
 pub mod dead_defs;
 pub mod driver;
 mod expand;
+mod greedy;
 mod live_intervals;
 mod narrow_tuples;
 pub mod pipeline;

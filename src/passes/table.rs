@@ -9,6 +9,8 @@ pub static PASSES: &[&Pass] = &[
     &super::coalesce::PASS,
     &super::rename_subregs::PASS,
     &super::narrow_tuples::PASS,
+    &super::greedy::EMPTY_ASSIGNMENT,
+    &super::greedy::PASS,
     &super::rewriter::PASS,
     &super::expand::PASS,
     &super::live_intervals::COMPUTE,

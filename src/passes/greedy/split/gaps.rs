@@ -1,0 +1,154 @@
+//! Splitting within one block: finds the run of accesses that would be heavy enough to evict what is between them.
+
+use super::editor::{Editor, Mode};
+use super::obstacles::Obstacles;
+use super::uses::{UseBlock, Uses};
+use crate::analysis::Slot;
+use crate::mir::VirtReg;
+use crate::passes::greedy::State;
+use crate::passes::greedy::choices::Choices;
+use crate::passes::greedy::queue::Stage;
+use crate::passes::greedy::weights::density;
+use crate::target::PhysReg;
+
+/// A later candidate must win by more than rounding.
+const HYSTERESIS: f32 = 2007.0 / 2048.0;
+
+/// The accesses from `first` to `last`, by position.
+#[derive(Clone, Copy)]
+struct Run {
+    first: usize,
+    last: usize,
+}
+
+struct Search<'a> {
+    uses: &'a Uses,
+    stretch: UseBlock,
+    frequency: f32,
+    /// Whether the new piece must have fewer gaps than the parent.
+    must_shrink: bool,
+    /// For each gap between two accesses, the weight of the heaviest thing in the register at hand.
+    heaviest: Vec<f32>,
+    best: Option<Run>,
+    best_margin: f32,
+}
+
+pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Option<Vec<VirtReg>> {
+    let (&[stretch], 3..) = (&uses.blocks[..], uses.slots.len()) else { return None };
+    let mut search = Search {
+        uses,
+        stretch,
+        frequency: state.frequencies[stretch.block].0 as f32 * (1.0 / state.frequencies.entry().0 as f32),
+        must_shrink: state.progress.stage(uses.reg) >= Stage::SplitSmaller,
+        heaviest: vec![0.0; uses.slots.len() - 1],
+        best: None,
+        best_margin: 0.0,
+    };
+    let gaps_with_calls = gaps_with_calls(state, &uses.slots);
+    for physical in choices.iter() {
+        search.weigh_gaps(state, physical);
+        if state.allocation.matrix.is_clobbered(state.function, &state.liveness, uses.reg, physical) {
+            gaps_with_calls.iter().for_each(|&gap| search.heaviest[gap] = f32::INFINITY);
+        }
+        search.scan();
+    }
+    let run = search.best?;
+    state.explain(uses.reg, |_| format!("is split around {} of its accesses", run.last - run.first + 1));
+    state.journal.count("live ranges split within a block");
+    let mut editor = Editor::new(state, uses.reg, Mode::Disjoint);
+    let middle = editor.open();
+    let (start, end) = (editor.enter_before(middle, uses.slots[run.first]), editor.leave_after(uses.slots[run.last]));
+    editor.owners.give(start, end, middle);
+    let pieces = editor.finish();
+    for &(reg, _) in pieces.iter().filter(|&&(_, piece)| piece == middle && !search.is_smaller(run)) {
+        state.progress.set_stage(reg, Stage::SplitSmaller);
+    }
+    Some(pieces.into_iter().map(|(reg, _)| reg).collect())
+}
+
+/// A call that is an access counts for the gaps on both sides, unless it is the last access.
+fn gaps_with_calls(state: &State, accesses: &[Slot]) -> Vec<usize> {
+    let masks = &state.liveness.masks;
+    let has_call = |&gap: &usize| {
+        let next = masks.get(masks.partition_point(|&(slot, _)| slot.is_earlier_inst(accesses[gap])));
+        let end = accesses[gap + 1];
+        next.is_some_and(|&(call, _)| call.is_earlier_inst(end) || call.is_same_inst(end) && gap + 2 < accesses.len())
+    };
+    (0..accesses.len() - 1).filter(has_call).collect()
+}
+
+impl Search<'_> {
+    fn weigh_gaps(&mut self, state: &mut State, physical: PhysReg) {
+        let UseBlock { first, last, live_in, live_out, .. } = self.stretch;
+        let (start, end) = (if live_in { first.base() } else { first }, if live_out { last.dead() } else { last });
+        self.heaviest.fill(0.0);
+        let obstacles = Obstacles::of(state, physical);
+        let state = obstacles.state();
+        for occupants in &obstacles.occupants {
+            let inside = occupants[occupants.find(start)..].iter().take_while(|occupant| occupant.start < end);
+            self.raise(inside.map(|occupant| (occupant.start, occupant.end, state.interval(occupant.reg).weight)));
+        }
+        for range in &obstacles.named {
+            let inside = range.segments[range.find(start)..].iter().take_while(|segment| segment.start < end);
+            self.raise(inside.map(|segment| (segment.start, segment.end, f32::INFINITY)));
+        }
+    }
+
+    /// Takes in sorted spans with their weights. One that overlaps an access counts for the gaps on both sides.
+    fn raise(&mut self, spans: impl Iterator<Item = (Slot, Slot, f32)>) {
+        let (gap_ends, mut gap) = (&self.uses.slots[1..], 0);
+        for (start, end, weight) in spans {
+            gap += gap_ends[gap..].iter().take_while(|gap_end| gap_end.dead() < start).count();
+            while let Some(heaviest) = self.heaviest.get_mut(gap) {
+                *heaviest = heaviest.max(weight);
+                if gap_ends[gap].base() >= end {
+                    break;
+                }
+                gap += 1;
+            }
+        }
+    }
+
+    /// How many copies a piece for `run` needs.
+    fn copies(&self, run: Run) -> usize {
+        usize::from(run.first != 0 || self.stretch.live_in)
+            + usize::from(run.last != self.heaviest.len() || self.stretch.live_out)
+    }
+
+    fn is_smaller(&self, run: Run) -> bool {
+        run.last - run.first + self.copies(run) < self.heaviest.len()
+    }
+
+    /// Slides a run over the accesses. It grows while its piece could evict all in its way, and otherwise shrinks.
+    fn scan(&mut self) {
+        let (mut run, mut heaviest) = (Run { first: 0, last: 1 }, self.heaviest[0]);
+        while self.copies(run) > 0 {
+            if !self.consider(run, heaviest) {
+                run.first += 1;
+                if self.heaviest[run.first - 1] >= heaviest {
+                    heaviest = self.heaviest[run.first..run.last].iter().copied().fold(0.0, f32::max);
+                }
+                if run.first < run.last {
+                    continue;
+                }
+            }
+            let Some(&next) = self.heaviest.get(run.last) else { return };
+            (heaviest, run.last) = (heaviest.max(next), run.last + 1);
+        }
+    }
+
+    /// Returns whether a piece for `run` would outweigh `heaviest`, and remembers it if none did by more.
+    fn consider(&mut self, run: Run, heaviest: f32) -> bool {
+        if self.must_shrink && !self.is_smaller(run) || heaviest == f32::INFINITY {
+            return false;
+        }
+        let (copies, slots) = (self.copies(run), &self.uses.slots);
+        let size = slots[run.first].distance_to(slots[run.last]) as u32 + copies as u32 * Slot::SPACING;
+        let weight = density(self.frequency * (run.last - run.first + copies + 1) as f32, size);
+        let wins = weight * HYSTERESIS >= heaviest;
+        if wins && weight - heaviest > self.best_margin {
+            (self.best, self.best_margin) = (Some(run), HYSTERESIS * (weight - heaviest));
+        }
+        wins
+    }
+}
