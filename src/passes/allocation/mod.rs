@@ -45,4 +45,12 @@ impl Allocation {
         self.matrix.remove(reg, interval, physical);
         Some(physical)
     }
+
+    /// Unassigns all of `regs`, then gives them `physicals` in turn, as far as those go.
+    pub fn reassign(&mut self, liveness: &Liveness, regs: &[VirtReg], physicals: &[PhysReg]) {
+        for &reg in regs {
+            self.unassign(reg, &liveness.intervals[reg]);
+        }
+        regs.iter().zip(physicals).for_each(|(&reg, &physical)| self.assign(reg, &liveness.intervals[reg], physical));
+    }
 }
