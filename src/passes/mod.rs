@@ -15,6 +15,7 @@ mod rematerialize;
 pub mod rematerializer;
 mod rename_subregs;
 mod rewriter;
+mod rounds;
 mod table;
 
 pub use context::{Context, Explanation, Handover, Journal, Settings};

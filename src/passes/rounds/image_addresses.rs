@@ -36,7 +36,9 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
                 let is_settled = settle(function, &mut liveness, &mut allocation, &candidates, position);
                 candidates[position].is_settled = is_settled;
                 let verb = if is_settled { "move to" } else { "find no" };
-                context.journal.explain(function, candidates[position].inst, || format!("the addresses {verb} consecutive VGPRs"));
+                context
+                    .journal
+                    .explain(function, candidates[position].inst, || format!("the addresses {verb} consecutive VGPRs"));
             }
         }
         context.handover.put(allocation);
@@ -93,7 +95,8 @@ fn settle(
     if let Some(row) = find_row(function, liveness, allocation, addresses) {
         allocation.reassign(liveness, addresses, row);
         let ranges = addresses.iter().map(|&reg| &liveness.intervals[reg].main);
-        let (start, end) = (ranges.clone().filter_map(|range| range.start()).min(), ranges.filter_map(|range| range.end()).max());
+        let (start, end) =
+            (ranges.clone().filter_map(|range| range.start()).min(), ranges.filter_map(|range| range.end()).max());
         let first = candidates[..position].partition_point(|other| Some(other.slot) < start);
         let mut nearby = candidates[first..].iter().take_while(|other| Some(other.slot) < end);
         if nearby.all(|other| !other.is_settled || are_consecutive(&other.addresses, &allocation.assignment)) {
@@ -112,7 +115,8 @@ fn find_row(
     addresses: &[VirtReg],
 ) -> Option<&'static [PhysReg]> {
     let info = &function.header.info;
-    let limit = function.subtarget.max_vgprs(info.occupancy.max(1), info.dynamic_vgpr_block_size).min(info.budget.max_vgprs);
+    let limit =
+        function.subtarget.max_vgprs(info.occupancy.max(1), info.dynamic_vgpr_block_size).min(info.budget.max_vgprs);
     RegClass::VGPR_32.members()[..limit as usize].windows(addresses.len()).find(|row| {
         let needs_save = |reg| !allocation.matrix.is_used(reg) && function.callee_saved_registers().contains(&reg);
         if row.iter().any(|&reg| function.is_reserved(reg) || needs_save(reg)) {

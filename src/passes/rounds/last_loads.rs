@@ -15,7 +15,8 @@ pub const PASS: Pass = Pass {
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
     let liveness = context.analyses.take_liveness(function);
-    let spill_slots = context.handover.get::<SpillSlots>().filter(|_| function.subtarget.generation >= Generation::Gfx12);
+    let spill_slots =
+        context.handover.get::<SpillSlots>().filter(|_| function.subtarget.generation >= Generation::Gfx12);
     for (&index, slot) in spill_slots.into_iter().flat_map(|slots| &slots.0) {
         for &segment in slot.range.segments.iter().filter(|segment| !segment.end.is_base()) {
             let Some(load) = last_load(function, &liveness.slots, index, segment) else { continue };

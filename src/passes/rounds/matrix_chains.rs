@@ -21,7 +21,8 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     if function.subtarget.has(Feature::GFX90A_INSTS) && allocation.matrix.is_used(PhysReg::AGPR0) {
         let orders = Orders::of(function, context);
         let journal = &mut context.journal;
-        let mut mover = Mover { function, liveness: &mut liveness, allocation: &mut allocation, orders: &orders, journal };
+        let mut mover =
+            Mover { function, liveness: &mut liveness, allocation: &mut allocation, orders: &orders, journal };
         if mover.move_all() {
             unspill(function, context, &mut liveness, &mut allocation);
         }
@@ -56,7 +57,9 @@ impl Chain {
                     continue;
                 };
                 form.operands().get(mention.index)?.class(&function.subtarget).filter(|class| class.has_agprs())?;
-                for linked in [OperandName::VDST, OperandName::SRC2].into_iter().filter_map(|name| user.named(name)?.as_reg()) {
+                for linked in
+                    [OperandName::VDST, OperandName::SRC2].into_iter().filter_map(|name| user.named(name)?.as_reg())
+                {
                     let linked = linked.reg.virt()?;
                     if !chain.regs.contains(&linked) {
                         chain.regs.push(linked);
@@ -83,9 +86,12 @@ impl Mover<'_> {
     fn move_all(&mut self) -> bool {
         let mut has_moved = false;
         for reg in self.function.virt_regs() {
-            let Some(accumulator) = self.allocation.assignment.physical(reg).filter(|reg| reg.is_agpr()) else { continue };
+            let Some(accumulator) = self.allocation.assignment.physical(reg).filter(|reg| reg.is_agpr()) else {
+                continue;
+            };
             let function = &*self.function;
-            let other_side = |inst: InstId, index| Some(function.inst(inst)).filter(|inst| inst.is_copy())?.reg(index)?.reg.virt();
+            let other_side =
+                |inst: InstId, index| Some(function.inst(inst)).filter(|inst| inst.is_copy())?.reg(index)?.reg.virt();
             let sources = function.defs(reg).filter_map(|def| other_side(def.inst, 1));
             let feeding = sources.flat_map(|source| function.defs(source).map(move |def| (def.inst, source, true)));
             let copies = function.uses(reg).filter_map(|read| other_side(read.inst, 0));
@@ -127,10 +133,13 @@ impl Mover<'_> {
 
     /// Assigns free AGPRs, and returns their class.
     fn place(&mut self, reg: VirtReg, preferred: Option<PhysReg>) -> Option<RegClass> {
-        let class = RegClass::agprs(self.function.class(reg).size_bits(), self.function.subtarget.needs_aligned_vgprs())?;
-        let mut choices = preferred.filter(|&reg| class.contains(reg)).into_iter().chain(self.orders.order(class).iter().copied());
+        let class =
+            RegClass::agprs(self.function.class(reg).size_bits(), self.function.subtarget.needs_aligned_vgprs())?;
+        let mut choices =
+            preferred.filter(|&reg| class.contains(reg)).into_iter().chain(self.orders.order(class).iter().copied());
         let matrix = &mut self.allocation.matrix;
-        let physical = choices.find(|&physical| matrix.check(self.function, self.liveness, reg, physical) == Interference::Free)?;
+        let physical = choices
+            .find(|&physical| matrix.check(self.function, self.liveness, reg, physical) == Interference::Free)?;
         self.allocation.assign(reg, &self.liveness.intervals[reg], physical);
         Some(class)
     }

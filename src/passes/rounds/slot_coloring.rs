@@ -39,7 +39,8 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     let shares = !context.options.is_on(NO_SHARING.name);
     let mut moves = Moves::default();
     for (stack, _) in StackId::NAMES {
-        let objects: Vec<_> = slots.keys().copied().filter(|&index| function.header.frame[index].stack_id == stack).collect();
+        let objects: Vec<_> =
+            slots.keys().copied().filter(|&index| function.header.frame[index].stack_id == stack).collect();
         let mut of_stack: Vec<_> = objects.iter().filter_map(|index| slots.remove_entry(index)).collect();
         of_stack.sort_by(|one, other| weights[other.0.0 as usize].total_cmp(&weights[one.0.0 as usize]));
         color(function, &objects, of_stack, shares, &mut moves);
@@ -66,7 +67,13 @@ fn weigh_slots(function: &Function, context: &mut Context) -> Vec<f32> {
 }
 
 /// Deals `slots`, the heaviest first, out to the first of `objects`, which are theirs, and removes the rest.
-fn color(function: &mut Function, objects: &[FrameIndex], slots: Vec<(FrameIndex, SpillSlot)>, shares: bool, moves: &mut Moves) {
+fn color(
+    function: &mut Function,
+    objects: &[FrameIndex],
+    slots: Vec<(FrameIndex, SpillSlot)>,
+    shares: bool,
+    moves: &mut Moves,
+) {
     let frame = &mut function.header.frame;
     let mut colors = Vec::<Color>::new();
     for (index, slot) in slots {
@@ -116,7 +123,9 @@ fn rename_slots(function: &mut Function, context: &mut Context, moves: &Moves) {
 fn remove_idle_stores(function: &mut Function, context: &mut Context, mut liveness: Option<&mut Liveness>) {
     let mut idle = Vec::<InstId>::new();
     for inst in function.all_insts().filter(|inst| !inst.is_bundled()) {
-        let Some(load) = inst.slot_load().filter(|load| function.header.frame.is_spill_slot(load.slot)) else { continue };
+        let Some(load) = inst.slot_load().filter(|load| function.header.frame.is_spill_slot(load.slot)) else {
+            continue;
+        };
         let Some(next) = inst.later().find(|next| !next.is_debug()) else { continue };
         let same = next.slot_store().filter(|store| store.slot == load.slot && store.value.reg == load.value.reg);
         if let Some(store) = same.filter(|_| load.value.reg.is_physical() && inst.opcode().is(GcnFlags::SPILL)) {

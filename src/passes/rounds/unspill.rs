@@ -19,7 +19,8 @@ pub fn unspill(function: &mut Function, context: &mut Context, liveness: &mut Li
         let reg = VirtReg::new(function.virt_reg_count());
         liveness.intervals.put(reg, LiveInterval { main: slot.range.clone(), ..LiveInterval::default() });
         let mut order = orders.order(slot.class).iter().copied();
-        let free = order.find(|&physical| allocation.matrix.check(function, liveness, reg, physical) == Interference::Free);
+        let free =
+            order.find(|&physical| allocation.matrix.check(function, liveness, reg, physical) == Interference::Free);
         liveness.intervals.remove(reg);
         allocation.matrix.forget_intervals();
         let Some(physical) = free else { continue };

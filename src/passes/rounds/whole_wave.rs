@@ -85,10 +85,12 @@ fn choose_registers(
         }
         let (class, order) = (function.class(reg), orders.order(function.class(reg)));
         let mut unnamed = order.iter().copied().filter(|&physical| !usage.is_named(physical));
-        let free = unnamed.find(|&physical| allocation.matrix.check(function, liveness, reg, physical) == Interference::Free);
+        let free =
+            unnamed.find(|&physical| allocation.matrix.check(function, liveness, reg, physical) == Interference::Free);
         let physical = free.ok_or_else(|| {
             let (name, limit) = (function.spelling(reg), order.len());
-            let message = format!("whole-wave `{name}` needs a {class:?} register to itself, but all {limit} are taken");
+            let message =
+                format!("whole-wave `{name}` needs a {class:?} register to itself, but all {limit} are taken");
             Diagnostic::at(function.inst(inst).span(), message)
         })?;
         let text = || format!("`${physical:?}` is set aside for whole-wave `{}`", function.spelling(reg));
@@ -111,7 +113,8 @@ fn lower_copies(function: &mut Function, context: &mut Context) -> Result<(), Di
             activate_all_threads(function, liveness.as_deref_mut(), copy)?;
             context.journal.explain(function, copy, || "all threads are turned on around the copy".into());
             function.set_opcode(copy, Opcode::COPY);
-            let written = function.inst(copy).reg(0).and_then(|to| to.reg.virt()).zip(context.handover.get::<Allocation>());
+            let written =
+                function.inst(copy).reg(0).and_then(|to| to.reg.virt()).zip(context.handover.get::<Allocation>());
             let written = written.and_then(|(reg, allocation)| allocation.assignment.physical(reg));
             if let Some(reg) = written.filter(|&reg| !saved.contains(&reg) && prolog_saves(function, reg)) {
                 function.header.frame.add_spill_slot(4, 4);
@@ -129,7 +132,11 @@ fn prolog_saves(function: &Function, reg: PhysReg) -> bool {
     !header.info.is_entry_function && (!header.calling_convention.is_chain() || is_handed_on)
 }
 
-fn activate_all_threads(function: &mut Function, mut liveness: Option<&mut Liveness>, copy: InstId) -> Result<(), Diagnostic> {
+fn activate_all_threads(
+    function: &mut Function,
+    mut liveness: Option<&mut Liveness>,
+    copy: InstId,
+) -> Result<(), Diagnostic> {
     let keeper = function.header.info.sgpr_for_exec_copy.ok_or_else(|| {
         Diagnostic::at(function.inst(copy).span(), "a whole-wave copy needs an SGPR for exec, and none is set aside")
             .with_help("name one with `sgprForEXECCopy` in `machineFunctionInfo`")

@@ -14,7 +14,11 @@ pub fn save_and_restore(function: &mut Function, mut liveness: Option<&mut Liven
     let registers = registers_to_save(function);
     let with_slot = |reg: PhysReg| {
         let class = reg.base_class()?;
-        Some((reg, function.header.frame.add_spill_slot(class.spill_bytes().into(), class.spill_alignment().into()), class))
+        Some((
+            reg,
+            function.header.frame.add_spill_slot(class.spill_bytes().into(), class.spill_alignment().into()),
+            class,
+        ))
     };
     let saved: Vec<(PhysReg, FrameIndex, RegClass)> = registers.into_iter().filter_map(with_slot).collect();
     if saved.is_empty() {

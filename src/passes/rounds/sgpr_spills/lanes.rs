@@ -3,7 +3,9 @@
 use super::Usage;
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{FrameIndex, Function, InstId, NewInst, Operand, Place, Reg, RegFlags, RegOperand, SlotAccess, VirtReg};
+use crate::mir::{
+    FrameIndex, Function, InstId, NewInst, Operand, Place, Reg, RegFlags, RegOperand, SlotAccess, VirtReg,
+};
 use crate::passes::Journal;
 use crate::target::{Opcode, PhysReg, RegClass, SubIndex};
 use rustc_hash::FxHashMap;
@@ -51,7 +53,8 @@ impl<'a> Lowering<'a> {
 
     pub fn lower_all(mut self) -> Result<Vec<Holder>, Diagnostic> {
         let spills = self.function.all_insts().filter(|inst| inst.opcode().is_sgpr_spill() && !inst.is_bundled());
-        let spills: Vec<_> = spills.filter_map(|inst| Some((inst.id, inst.slot_load().or(inst.slot_store())?))).collect();
+        let spills: Vec<_> =
+            spills.filter_map(|inst| Some((inst.id, inst.slot_load().or(inst.slot_store())?))).collect();
         for (inst, access) in spills {
             if !access.value.is_undef() {
                 self.lower(inst, access)?;
@@ -69,7 +72,11 @@ impl<'a> Lowering<'a> {
         self.lanes.keys().for_each(|&slot| self.function.header.frame[slot].is_dead = true);
         let is_lost = |operand: &Operand| operand.as_frame().is_some_and(|slot| self.lanes.contains_key(&slot));
         let lost = self.function.all_insts().filter(|inst| inst.is_debug_value()).flat_map(|inst| {
-            inst.operands().iter().enumerate().filter(|(_, operand)| is_lost(operand)).map(move |(index, _)| (inst.id, index))
+            inst.operands()
+                .iter()
+                .enumerate()
+                .filter(|(_, operand)| is_lost(operand))
+                .map(move |(index, _)| (inst.id, index))
         });
         for (inst, index) in lost.collect::<Vec<_>>() {
             self.function.set_operand(inst, index, RegOperand::new(Reg::NONE, RegFlags::DEBUG));
@@ -90,7 +97,8 @@ impl<'a> Lowering<'a> {
             return Ok(());
         };
         self.journal.count("SGPR spills and reloads moved to lanes");
-        self.journal.explain_at(span, || format!("`${whole:?}` is kept in `{:?}` from lane {}", lanes[0].0, lanes[0].1));
+        self.journal
+            .explain_at(span, || format!("`${whole:?}` is kept in `{:?}` from lane {}", lanes[0].0, lanes[0].1));
         let first = self.replace(inst, value, whole, &lanes[..dwords]);
         for reg in lanes.chunk_by(|one, other| one.0 == other.0).filter_map(|run| run[0].0.virt()) {
             let position = self.holders.partition_point(|holder| holder.reg < reg);
@@ -169,7 +177,9 @@ fn lane_move(value: RegOperand, whole: PhysReg, lanes: &[(Reg, u32)], dword: usi
     let read = |reg: PhysReg| RegOperand::read(reg).with_if(RegFlags::KILL, value.is_kill() && is_last);
     let new = match value.is_def() {
         true => NewInst::new(Opcode::SI_RESTORE_S32_FROM_VGPR).def(part).read(holder).imm(lane.into()),
-        false => NewInst::new(Opcode::SI_SPILL_S32_TO_VGPR).def(holder).operand(read(part)).imm(lane.into()).read(holder),
+        false => {
+            NewInst::new(Opcode::SI_SPILL_S32_TO_VGPR).def(holder).operand(read(part)).imm(lane.into()).read(holder)
+        }
     };
     let whole_def = (is_first && !is_last).then(|| RegOperand::def(whole));
     let whole_use = (value.is_use() && is_first != is_last).then(|| read(whole));

@@ -26,7 +26,11 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     with_kept_liveness(function, context, lower)
 }
 
-fn lower(function: &mut Function, context: &mut Context, mut liveness: Option<&mut Liveness>) -> Result<(), Diagnostic> {
+fn lower(
+    function: &mut Function,
+    context: &mut Context,
+    mut liveness: Option<&mut Liveness>,
+) -> Result<(), Diagnostic> {
     let saves = callee_saved::save_and_restore(function, liveness.as_deref_mut());
     if function.header.frame.indices().next().is_none() {
         return Ok(());
