@@ -118,7 +118,10 @@ impl Extender {
                         has_several |= sole_value.replace(value).is_some_and(|other| other != value)
                     }
                     Reaching::Undefined => has_undefined_path = true,
-                    Reaching::Pending if known.is_some() => {}
+                    // An earlier search found that no def reaches it.
+                    Reaching::Pending if known.is_some() => {
+                        has_undefined_path |= self.facts(predecessor).search != self.search;
+                    }
                     Reaching::Pending if predecessor == block => self.entering[0].until = None,
                     Reaching::Pending => self.add_live_in(predecessor, None),
                 }

@@ -175,13 +175,24 @@ impl Coalescer<'_> {
                 continue;
             }
             self.split(reg);
-            if self.with_gaps.contains(&reg) {
+            if self.with_gaps.contains(&reg) || self.has_sourceless_lanes(reg) {
                 is_current &= self.close_gaps(reg);
             } else if self.liveness.intervals[reg].has_subranges() && self.flag_undefined_reads(reg, |_| true) {
                 self.rebuild(reg);
             }
         }
         is_current
+    }
+
+    /// Whether some lanes only flow around a loop, now that the copies in it are gone.
+    fn has_sourceless_lanes(&self, reg: VirtReg) -> bool {
+        self.liveness.intervals[reg].subranges.iter().any(|SubRange { range, .. }| {
+            let mut phis = range.values().filter(|(_, def)| def.is_base()).peekable();
+            phis.peek().is_some() && {
+                let is_reached = reached_by_real_defs(self.function, &self.liveness.slots, range);
+                phis.any(|(phi, _)| !is_reached[phi.index()])
+            }
+        })
     }
 
     /// Returns whether the register is in one piece.
