@@ -3,6 +3,7 @@
 use memchr::memmem;
 
 use super::cursor::{Cursor, Parsed, fail, is_name_byte, unknown};
+use super::limits::MAX_SUCCESSOR_LISTS;
 use super::reader::Reader;
 use super::register::physical_register;
 use super::token;
@@ -27,7 +28,7 @@ const ATTRIBUTES: [&str; 10] = [
 /// The state of reading one block's lines.
 struct Lines {
     block: BlockId,
-    has_successors: bool,
+    successor_lists: usize,
     last: Option<InstId>,
     /// The `{` of the bundle that is open.
     bundle: Option<Span>,
@@ -167,7 +168,7 @@ impl<'a> Reader<'a> {
     pub(super) fn fill_blocks(&mut self, texts: &[Span]) {
         self.function.header.properties |= Properties::TIED_OPERANDS_REWRITTEN;
         for (index, &text) in texts.iter().enumerate() {
-            let mut lines = Lines { block: BlockId::new(index), has_successors: false, last: None, bundle: None };
+            let mut lines = Lines { block: BlockId::new(index), successor_lists: 0, last: None, bundle: None };
             let mut cursor = Cursor::new(self.module.source(), text);
             while find_content(&mut cursor) {
                 if self.has_given_up() {
@@ -198,7 +199,7 @@ impl<'a> Reader<'a> {
             b'l' if cursor.eat_keyword("liveins") => self.list(cursor, lines, start, Self::block_live_in)?,
             _ => return self.instruction_line(cursor, lines),
         }
-        if cursor.rest_bytes().is_empty() || matches!(cursor.peek(), b'\n' | b';' | b'#') {
+        if matches!(cursor.peek(), b'\n' | b';' | b'#') {
             return Ok(());
         }
         cursor.expected("`,` or the end of the line")
@@ -235,7 +236,10 @@ impl<'a> Reader<'a> {
             has_more = cursor.eat_mark(b',');
         }
         if cursor.since(start).text.starts_with('s') {
-            lines.has_successors = true;
+            lines.successor_lists += 1;
+            if lines.successor_lists > MAX_SUCCESSOR_LISTS {
+                return fail(keyword, format!("a block can have at most {MAX_SUCCESSOR_LISTS} lists of successors"));
+            }
             Probability::normalize(self.function.probabilities_mut(lines.block));
         }
         Ok(())
@@ -282,7 +286,7 @@ impl<'a> Reader<'a> {
         if let Some(brace) = lines.bundle {
             self.errors.push(Diagnostic::at(brace, "this bundle has no `}` before its block ends"));
         }
-        if !lines.has_successors {
+        if lines.successor_lists == 0 {
             for successor in self.function.implied_successors(lines.block) {
                 self.function.add_edge(lines.block, successor, Probability::UNKNOWN);
             }

@@ -1,6 +1,10 @@
 //! A position in the input. The common tokens are read here, byte by byte; the others by the nom parsers of `token`.
 
+use std::cell::RefCell;
+use std::convert::Infallible;
+
 use nom::Parser;
+use rustc_hash::FxHashMap;
 
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -17,6 +21,21 @@ pub(super) fn fail<T>(span: Span, message: impl Into<String>) -> Parsed<T> {
 pub(super) fn unknown<'k, T>(what: &str, name: Word, known: impl IntoIterator<Item = &'k str>) -> Parsed<T> {
     let message = format!("unknown {what} `{}`", excerpt(name.text));
     Err(Box::new(Diagnostic::at(name.span(), message).suggesting(name.text, known)))
+}
+
+/// Like [`unknown`], for the target's tables. Searching one takes milliseconds, and a file from another version of
+/// LLVM may have the same unknown name thousands of times, so the errors are remembered.
+#[cold]
+pub(super) fn not_in_table<T>(what: &'static str, name: Word, known: impl Iterator<Item = &'static str>) -> Parsed<T> {
+    thread_local! {
+        static ERRORS: RefCell<FxHashMap<(&'static str, String), Box<Diagnostic>>> = RefCell::default();
+    }
+    let mut error = ERRORS.with_borrow_mut(|errors| {
+        let search = || unknown::<Infallible>(what, name, known).unwrap_err();
+        errors.entry((what, excerpt(name.text))).or_insert_with(search).clone()
+    });
+    error.span = Some(name.span());
+    Err(error)
 }
 
 /// The start of a text that may be too long to quote.

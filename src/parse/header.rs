@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::cursor::Parsed;
+use super::cursor::{Cursor, Parsed, fail};
 use super::documents::Document;
 use super::reader::Reader;
 use super::register_table::{self, Row};
@@ -52,6 +52,9 @@ fn top_level<'a>(source: &'a str, document: &Document) -> Parsed<(Fields<'a>, Ve
             "registers" => yaml.value_with_shortcut(column, |line| {
                 register_table::printed_row(line).map(|row| rows.push(row)).is_some()
             })?,
+            "body" if lacks_bar(yaml.cursor) => {
+                return fail(key.span(), "the blocks must follow `body: |`, with the bar");
+            }
             _ => yaml.value(column)?,
         };
         entries.push(Entry { key, node });
@@ -60,6 +63,10 @@ fn top_level<'a>(source: &'a str, document: &Document) -> Parsed<(Fields<'a>, Ve
         return yaml.misindented(column);
     }
     Ok((Fields::new(Node { span: document.name_span, value: Value::Map(entries) }), rows))
+}
+
+fn lacks_bar(after_key: Cursor) -> bool {
+    after_key.rest().trim_ascii_start().starts_with(['b', ';'])
 }
 
 /// A property that follows from the body, as the file states it.
@@ -89,20 +96,15 @@ impl<'a> Reader<'a> {
         });
         let blocks = self.declare_blocks(body.unwrap_or_default());
         self.frame(fields);
-        fields.mappings("callSites", |_| Some(())).iter().take(1).for_each(|_| self.refuse("callSites"));
+        fields.scalars("callSites", |site| fail::<()>(site.span, "AMDGPU keeps no call site information"));
         self.function.header.debug_substitutions = fields.mappings("debugValueSubstitutions", debug_substitution);
         fields.mappings("constants", |entry| self.pool_constant(entry));
         fields.mapping("machineFunctionInfo", |info| self.function_info(info));
         fields.mapping("jumpTable", |tables| self.jump_tables(tables));
-        fields.mappings("calledGlobals", |_| Some(())).iter().take(1).for_each(|_| self.refuse("calledGlobals"));
+        fields.scalars("calledGlobals", |call| fail::<()>(call.span, "AMDGPU keeps no list of called globals"));
         self.fill_blocks(&blocks);
         self.check_classes();
         claims
-    }
-
-    fn refuse(&mut self, key: &str) {
-        let message = format!("this function lists `{key}`, which AMDGPU does not use");
-        self.errors.push(Diagnostic::at(self.function.header.span, message));
     }
 
     fn stated_properties(&mut self, fields: &mut Fields) -> Vec<Claim> {

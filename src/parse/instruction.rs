@@ -1,6 +1,6 @@
 //! One instruction: `DEFS = FLAGS OPCODE OPERANDS, ANNOTATIONS :: MEMORY`.
 
-use super::cursor::{Cursor, Parsed, fail, unknown};
+use super::cursor::{Cursor, Parsed, fail, not_in_table};
 use super::limits::MAX_OPERANDS;
 use super::reader::Reader;
 use super::register::{FLAG_WORDS, sees_register};
@@ -73,7 +73,7 @@ fn flags_and_opcode(cursor: &mut Cursor) -> Parsed<(InstFlags, Opcode)> {
         } else {
             let words = InstFlags::WORDS.map(|flag| flag.1).into_iter().chain(FLAG_WORDS);
             let known = words.chain(["successors", "liveins"]).chain(Opcode::all().map(Opcode::name));
-            return unknown(if is_lowercase { "word" } else { "opcode" }, word, known);
+            return not_in_table(if is_lowercase { "word" } else { "opcode" }, word, known);
         }
     }
 }

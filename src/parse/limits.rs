@@ -10,3 +10,6 @@ pub const MAX_NESTING: usize = 256;
 pub const MAX_ERRORS_PER_FUNCTION: usize = 50;
 
 pub const MAX_OPERANDS: usize = u16::MAX as usize - 1;
+
+/// Each `successors:` line rescales the probabilities of those before it.
+pub const MAX_SUCCESSOR_LISTS: usize = 64;

@@ -65,11 +65,13 @@ impl<'a> Reader<'a> {
             }
         } else {
             let id = self.metadata_id(cursor)?;
-            match self.module.metadata(id) {
-                Some(node) if self.module.metadata.is_loose(id) && is_printed_in_place(node) => text.push_str(node),
-                Some(_) => push_reference(text, id),
-                None => return fail(cursor.span_since(start), "only a memory operand can use machine metadata"),
+            if let Some(&node) = self.module.metadata.spelled_out.get(&id) {
+                return self.nested_metadata(&mut Cursor::new(self.module.source(), node), text, depth);
             }
+            if self.module.metadata(id).is_none() {
+                return fail(cursor.span_since(start), "only a memory operand can use machine metadata");
+            }
+            push_reference(text, id);
         }
         Ok(())
     }
@@ -82,11 +84,14 @@ impl<'a> Reader<'a> {
             let Some(position) = LOCATION_FIELDS.iter().position(|&field| field == key.text) else {
                 return unknown("field of a location", key, LOCATION_FIELDS);
             };
+            if !values[position].is_empty() {
+                return fail(key.span(), format!("the field `{}` is given twice", key.text));
+            }
             cursor.expect_mark(b':')?;
             let value = &mut values[position];
-            value.clear();
             match key.text {
-                "scope" | "inlinedAt" => self.nested_metadata(cursor, value, depth + 1)?,
+                "scope" => push_reference(value, self.scope(cursor)?),
+                "inlinedAt" => self.nested_metadata(cursor, value, depth + 1)?,
                 "isImplicitCode" if cursor.eat_keyword("false") => {}
                 "isImplicitCode" => value.push_str(cursor.parse("`true` or `false`", nom::bytes::tag("true"))?),
                 _ => match cursor.parse("a number", character::u64)? {
@@ -107,6 +112,12 @@ impl<'a> Reader<'a> {
             "!DILocation({})",
             given.map(|(key, value)| format!("{key}: {value}")).collect::<Vec<_>>().join(", ")
         ))
+    }
+
+    fn scope(&self, cursor: &mut Cursor) -> Parsed<MetadataId> {
+        let (start, id) = (*cursor, self.metadata_id(cursor)?);
+        let is_scope = self.module.metadata(id).is_some() && !self.module.metadata.spelled_out.contains_key(&id);
+        if is_scope { Ok(id) } else { start.expected("a scope of the IR") }
     }
 
     /// Nodes may refer to later ones, so all are numbered before any is read.
@@ -152,10 +163,6 @@ pub(super) fn tuple(
     }
     cursor.expect_mark(b'}')?;
     if cursor.is_at_end() { Ok(tuple) } else { cursor.expected("the end of the node") }
-}
-
-fn is_printed_in_place(node: &str) -> bool {
-    node.starts_with("!DIExpression") || node.starts_with("!DILocation")
 }
 
 fn push_reference(text: &mut String, id: MetadataId) {

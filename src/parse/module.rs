@@ -69,12 +69,10 @@ fn check_text(source: &str) -> Parsed<()> {
     if source.len() > MAX_FILE_BYTES {
         return Err(Diagnostic::unlocated(format!("the file is larger than {MAX_FILE_BYTES} bytes")).into());
     }
-    match (memchr::memchr(b'\n', source.as_bytes()), source.len()) {
-        (None, _) if source.contains('\r') => {
-            fail(Span::new(0, 0), "the lines of this file end in CR alone; save it with LF or CRLF line ends")
-        }
-        _ => Ok(()),
+    if !source.contains('\n') && source.contains('\r') {
+        return fail(Span::new(0, 0), "the lines of this file end in CR alone; save it with LF or CRLF line ends");
     }
+    Ok(())
 }
 
 /// Ties a machine function to its IR function, which is made up if the file has no IR.

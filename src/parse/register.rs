@@ -1,6 +1,6 @@
 //! Registers, and register operands with their flags, classes and types.
 
-use super::cursor::{Cursor, Parsed, Word, fail, is_name_byte, unknown};
+use super::cursor::{Cursor, Parsed, Word, fail, is_name_byte, not_in_table};
 use super::reader::{Reader, Tie};
 use super::token;
 use super::yaml::Node;
@@ -80,14 +80,14 @@ pub(super) fn physical_register(cursor: &mut Cursor) -> Parsed<PhysReg> {
         return cursor.expected("a physical register, such as `$vgpr0`");
     }
     let name = cursor.register_name();
-    PhysReg::named(name.text).map_or_else(|| unknown("register", name, PhysReg::all().map(PhysReg::name)), Ok)
+    PhysReg::named(name.text).map_or_else(|| not_in_table("register", name, PhysReg::all().map(PhysReg::name)), Ok)
 }
 
 pub(super) fn subregister_index(cursor: &mut Cursor) -> Parsed<SubIndex> {
     let name = cursor.name();
     match SubIndex::named(name.text) {
         Some(index) if index.is_some() => Ok(index),
-        _ => unknown("subregister index", name, SubIndex::all().skip(1).map(SubIndex::name)),
+        _ => not_in_table("subregister index", name, SubIndex::all().skip(1).map(SubIndex::name)),
     }
 }
 
@@ -164,7 +164,7 @@ impl<'a> Reader<'a> {
         if class.is_none() && bank().is_none() && word.text != "_" {
             self.declarations[reg] = if first.len == 0 { Span::new(word.start, 0) } else { first };
             let known = RegClass::all().map(RegClass::name).chain(Bank::ALL.map(Bank::name));
-            return unknown("register class", word, known);
+            return not_in_table("register class", word, known);
         }
         if first.len > 0 && &self.module.source()[first.range()] != word.text {
             let message = format!("`{}` already has another class or bank", self.function.spelling(reg));

@@ -8,15 +8,19 @@ use nom::bytes::complete::tag;
 use nom::character::complete::{self as character, char};
 use nom::multi::separated_list1;
 
-use super::cursor::{Cursor, Parsed, Word, fail, unknown};
+use super::constants;
+use super::cursor::{Cursor, Parsed, Word, excerpt, fail, not_in_table, unknown};
 use super::ir::ir_body;
 use super::operand::register_list;
 use super::reader::Reader;
 use super::register::{FLAG_WORDS, physical_register};
 use super::token::{self, mark, parenthesized};
-use super::{constants, token::unescape_bytes};
+use crate::diagnostic::Diagnostic;
 use crate::mir::{Global, IrBody, IrValue, Operand, Symbol, SymbolKind, push_symbol_name};
 use crate::target::{self, Intrinsic, RegMask};
+
+/// With more globals than this, looking for the nearest name at every error would take too long.
+const MAX_SUGGESTED_GLOBALS: usize = 500;
 
 const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "sgt", "sge", "slt", "sle", "ugt", "uge", "ult", "ule"];
 const FLOAT_PREDICATES: [&str; 16] =
@@ -48,7 +52,7 @@ macro_rules! append {
 /// Reads the name after a sigil. Returns it without quotes and escapes.
 pub(super) fn name<'a>(cursor: &mut Cursor<'a>, text: &mut String) -> Parsed<Cow<'a, str>> {
     if let Some(quoted) = cursor.try_parse(token::quoted) {
-        push_symbol_name(text, &unescape_bytes(quoted));
+        push_symbol_name(text, &token::unescape_bytes(quoted));
         return Ok(token::unescape(quoted));
     }
     let bare = cursor.name().text;
@@ -109,7 +113,7 @@ fn intrinsic(cursor: &mut Cursor, text: &mut String) -> Parsed<()> {
     let overloaded = || stems.find_map(Intrinsic::named).filter(|intrinsic| intrinsic.is_overloaded());
     match Intrinsic::named(word.text).or_else(overloaded) {
         Some(intrinsic) => append!(text, "(@{})", intrinsic.name()),
-        None => return unknown("intrinsic", word, Intrinsic::all().map(Intrinsic::name)),
+        None => return not_in_table("intrinsic", word, Intrinsic::all().map(Intrinsic::name)),
     }
     cursor.expect_mark(b')')
 }
@@ -236,18 +240,16 @@ impl<'a> Reader<'a> {
         cursor.expect_mark(b'@')?;
         text.push('@');
         let name = name(cursor, text)?;
-        self.module.globals.get(&*name).copied().map_or_else(
-            || {
-                let mut known: Vec<&str> = self.module.globals.keys().map(|name| &**name).collect();
-                known.sort_unstable();
-                let error = crate::diagnostic::Diagnostic::at(
-                    cursor.span_since(start),
-                    format!("the file's LLVM IR does not declare `{}`", cursor.since(start).text),
-                );
-                Err(error.suggesting(&name, known).into())
-            },
-            Ok,
-        )
+        if let Some(&global) = self.module.globals.get(&*name) {
+            return Ok(global);
+        }
+        let written = cursor.since(start);
+        let error = Diagnostic::at(written.span(), format!("the file's LLVM IR has no `{}`", excerpt(written.text)));
+        let is_worth_searching = self.module.globals.len() <= MAX_SUGGESTED_GLOBALS;
+        let mut known: Vec<&str> =
+            self.module.globals.keys().take_while(|_| is_worth_searching).map(|name| &**name).collect();
+        known.sort_unstable();
+        Err(error.suggesting(&name, known).into())
     }
 
     /// `%ir-block.NAME`. Returns the name as it is printed.

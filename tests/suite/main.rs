@@ -4,3 +4,4 @@ mod check;
 mod command_line;
 mod report;
 mod runner;
+mod text;

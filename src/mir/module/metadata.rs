@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use crate::diagnostic::Span;
 use crate::mir::Text;
 
 /// A metadata node. A node of the IR is printed with this number.
@@ -49,6 +50,8 @@ pub(crate) struct ModuleMetadata {
     pub ids: FxHashMap<u32, MetadataId>,
     /// The loose nodes that a function prints as its own when a memory operand leads to them.
     pub loose_tuples: FxHashMap<MetadataId, MachineMetadata>,
+    /// The loose expressions and locations, which an operand spells out instead of naming.
+    pub spelled_out: FxHashMap<MetadataId, Span>,
     pub locations: OnceLock<FxHashMap<Box<str>, MetadataId>>,
 }
 
@@ -79,7 +82,8 @@ impl ModuleMetadata {
 
     /// The node that the IR uses for this `!DILocation(...)`.
     pub fn numbered_location(&self, text: &str) -> Option<MetadataId> {
-        let nodes = self.texts.iter().zip((0..self.used).map(MetadataId::new));
+        let defined = self.ids.values().filter(|&&id| !self.is_loose(id));
+        let nodes = defined.map(|&id| (&self.texts[id.number() as usize], id));
         let locations = nodes.filter(|node| node.0.starts_with("!DILocation")).map(|(text, id)| (text.clone(), id));
         self.locations.get_or_init(|| locations.collect()).get(text).copied()
     }

@@ -4,6 +4,7 @@ mod body;
 mod function;
 mod metadata;
 
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
@@ -55,7 +56,7 @@ pub struct Module {
     /// The pieces of the IR that are printed differently, in order.
     pub(crate) ir_edits: Vec<(Span, String)>,
     pub(crate) ir_names_triple: bool,
-    subtargets: Mutex<Vec<(String, String, Arc<Subtarget>)>>,
+    subtargets: Mutex<FxHashMap<(String, String), Arc<Subtarget>>>,
 }
 
 impl Module {
@@ -81,11 +82,13 @@ impl Module {
             (_, added) => added.to_owned(),
         };
         let mut known = self.subtargets.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        if let Some((.., subtarget)) = known.iter().find(|entry| entry.0 == cpu && entry.1 == features) {
-            return Ok(subtarget.clone());
-        }
-        let subtarget = Arc::new(Subtarget::new(&self.target.triple, cpu, &features)?);
-        known.push((cpu.to_owned(), features, subtarget.clone()));
+        let subtarget = match known.entry((cpu.to_owned(), features)) {
+            Entry::Occupied(entry) => entry.get().clone(),
+            Entry::Vacant(entry) => {
+                let subtarget = Subtarget::new(&self.target.triple, cpu, &entry.key().1)?;
+                entry.insert(Arc::new(subtarget)).clone()
+            }
+        };
         Ok(subtarget)
     }
 }

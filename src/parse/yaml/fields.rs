@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::{Entry, Node, Value};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::parse::cursor::{Parsed, Word, excerpt, fail, unknown};
-use crate::parse::token;
+use crate::parse::cursor::{Parsed, excerpt, fail, unknown};
+use crate::parse::{MAX_ERRORS_PER_FUNCTION, token};
 
 pub(in crate::parse) trait FromNode: Sized {
     fn from_node(node: &Node) -> Parsed<Self>;
@@ -65,8 +65,10 @@ impl<'a> Node<'a> {
         let text = self.text()?;
         match names.iter().find(|entry| entry.1 == text) {
             Some(entry) => Ok(entry.0),
-            None => unknown(what, Word { text, start: self.span.start as usize }, names.iter().map(|entry| entry.1))
-                .map_err(|error| Box::new(Diagnostic { span: Some(self.span), ..*error })),
+            None => {
+                let error = Diagnostic::at(self.span, format!("unknown {what} `{}`", excerpt(text)));
+                Err(error.suggesting(text, names.iter().map(|entry| entry.1)).into())
+            }
         }
     }
 
@@ -124,6 +126,10 @@ impl<'a> Fields<'a> {
         Some(mem::take(&mut self.entries[position].node))
     }
 
+    fn has_room(&self) -> bool {
+        self.errors.len() < MAX_ERRORS_PER_FUNCTION
+    }
+
     /// Records the error, if there is one.
     pub fn check<T>(&mut self, result: Parsed<T>) -> Option<T> {
         result.map_err(|error| self.errors.push(*error)).ok()
@@ -157,13 +163,15 @@ impl<'a> Fields<'a> {
     /// Converts each item of a list of scalars. `None` if the list is absent.
     pub fn scalars<T>(&mut self, key: &'static str, mut convert: impl FnMut(&Node<'a>) -> Parsed<T>) -> Option<Vec<T>> {
         let items = self.take(key)?.into_items();
-        Some(self.check(items)?.iter().filter_map(|item| self.check(convert(item))).collect())
+        let items = self.check(items)?;
+        Some(items.iter().map_while(|item| self.has_room().then(|| self.check(convert(item)))).flatten().collect())
     }
 
     /// Reads each item of a list of mappings.
     pub fn mappings<T>(&mut self, key: &'static str, mut read: impl FnMut(&mut Fields<'a>) -> Option<T>) -> Vec<T> {
         let items = self.take(key).unwrap_or_default().into_items();
-        self.check(items).into_iter().flatten().filter_map(|item| self.within(item, &mut read)).collect()
+        let items = self.check(items).into_iter().flatten();
+        items.map_while(|item| self.has_room().then(|| self.within(item, &mut read))).flatten().collect()
     }
 
     /// Reads a mapping. An absent one reads as empty.
@@ -181,7 +189,8 @@ impl<'a> Fields<'a> {
 
     /// The mistakes that were found, and one for each key that is left.
     pub fn finish(mut self) -> Vec<Diagnostic> {
-        for key in self.entries.iter().map(|entry| entry.key).filter(|key| !key.text.is_empty()) {
+        let left = self.entries.iter().map(|entry| entry.key).filter(|key| !key.text.is_empty());
+        for key in left.take(MAX_ERRORS_PER_FUNCTION) {
             let error: Parsed<()> = match self.asked.contains(&key.text) {
                 true => fail(key.span(), format!("the key `{}` is given twice", key.text)),
                 false => unknown("key", key, self.asked.iter().copied()),
