@@ -1,9 +1,198 @@
-//! Is a function well formed?
+//! Is a function well formed? Passes rely on the answer, and so need not check operand counts and kinds themselves.
+//!
+//! One walk visits each instruction. It reports the first mistake in the form of each, and every mistake in liveness.
+
+mod blocks;
+mod call_frames;
+mod convergence;
+mod gcn;
+mod generic;
+mod intervals;
+mod operands;
+mod physical;
+mod pseudos;
+mod virtuals;
+
+pub use intervals::live_intervals;
 
 use crate::diagnostic::Diagnostic;
-use crate::mir::Function;
+use crate::mir::{BlockId, Function, Inst, Properties};
+use crate::target::{Opcode, Property};
+use physical::PhysicalFlow;
+use virtuals::VirtualFlow;
 
-/// Every independent mistake in the function.
-pub fn function(_function: &Function) -> Vec<Diagnostic> {
-    Vec::new()
+/// More than this are likely to be one mistake repeated.
+const MAX_MISTAKES: usize = 50;
+
+/// The function's independent mistakes, in the order of the input.
+pub fn function(function: &Function) -> Vec<Diagnostic> {
+    // What GlobalISel gave up on is left half done.
+    if function.header.has(Properties::FAILED_ISEL) {
+        return Vec::new();
+    }
+    let mut walk = Walk {
+        function,
+        physical: PhysicalFlow::new(function),
+        virtuals: VirtualFlow::new(function),
+        has_call_frames: false,
+        has_convergence_tokens: false,
+        mistakes: Mistakes::default(),
+    };
+    function.blocks().for_each(|block| walk.visit_block(block));
+    walk.finish()
+}
+
+type Checked = Result<(), Box<Diagnostic>>;
+
+#[cold]
+fn about_inst(inst: Inst, message: impl Into<String>) -> Box<Diagnostic> {
+    Box::new(Diagnostic::at(inst.span(), message))
+}
+
+#[cold]
+fn about_operand(inst: Inst, index: usize, message: impl Into<String>) -> Box<Diagnostic> {
+    Box::new(Diagnostic::at(inst.operand_span(index), message))
+}
+
+/// Returns a mistake unless the condition holds. The place is `inst`, or `inst[index]` for one of its operands.
+macro_rules! require {
+    ($condition:expr, $inst:ident[$index:expr], $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::verify::about_operand($inst, $index, format!($($message)+)));
+        }
+    };
+    ($condition:expr, $inst:ident, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::verify::about_inst($inst, format!($($message)+)));
+        }
+    };
+}
+use require;
+
+#[derive(Default)]
+struct Mistakes(Vec<Diagnostic>);
+
+impl Mistakes {
+    fn is_full(&self) -> bool {
+        self.0.len() >= MAX_MISTAKES
+    }
+
+    #[cold]
+    fn add(&mut self, mistake: Diagnostic) {
+        if !self.is_full() {
+            self.0.push(mistake);
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, checked: Checked) {
+        if let Err(mistake) = checked {
+            self.add(*mistake);
+        }
+    }
+}
+
+struct Walk<'a> {
+    function: &'a Function,
+    physical: PhysicalFlow<'a>,
+    virtuals: VirtualFlow<'a>,
+    has_call_frames: bool,
+    has_convergence_tokens: bool,
+    mistakes: Mistakes,
+}
+
+impl<'a> Walk<'a> {
+    fn visit_block(&mut self, block: BlockId) {
+        let tracks_liveness = self.function.header.has(Properties::TRACKS_LIVENESS);
+        let mut order = blocks::Order::default();
+        self.physical.enter(block);
+        for head in self.function.bundles(block) {
+            if self.mistakes.is_full() {
+                return;
+            }
+            self.mistakes.note(order.admit(head));
+            for inst in head.bundle() {
+                let form = self.check_form(inst);
+                self.mistakes.note(form);
+            }
+            if tracks_liveness {
+                self.follow_values(head);
+            }
+        }
+        self.physical.leave(block);
+        self.mistakes.note(blocks::check_edges(self.function, block));
+        self.mistakes.note(blocks::check_live_ins(self.function, block));
+    }
+
+    fn check_form(&mut self, inst: Inst) -> Checked {
+        let opcode = inst.opcode();
+        operands::check(inst)?;
+        if opcode.is_target_specific() {
+            self.has_call_frames |= opcode == Opcode::ADJCALLSTACKUP || opcode == Opcode::ADJCALLSTACKDOWN;
+            return gcn::check(inst);
+        }
+        self.has_convergence_tokens |= convergence::makes_token(inst);
+        pseudos::check(inst)?;
+        if opcode.has(Property::PRE_ISEL) { generic::check(inst) } else { Ok(()) }
+    }
+
+    /// All of a bundle's reads come before its kills, and those before its writes.
+    fn follow_values(&mut self, head: Inst<'a>) {
+        let (mut ends_values, mut writes) = (false, false);
+        let members = head.bundle().filter(|inst| !inst.is_debug());
+        for inst in members.clone() {
+            for (index, operand) in inst.operands().iter().enumerate() {
+                let Some(operand) = operand.as_reg() else {
+                    ends_values |= self.function.preserved_by(*operand).is_some();
+                    continue;
+                };
+                ends_values |= operand.is_kill() || operand.is_dead();
+                writes |= operand.is_def();
+                if !operand.reads() {
+                    continue;
+                }
+                if let Some(reg) = operand.reg.virt() {
+                    self.mistakes.note(self.virtuals.read(inst, index, reg));
+                } else if let Some(reg) = operand.reg.phys() {
+                    self.mistakes.note(self.physical.read(inst, index, reg));
+                }
+            }
+        }
+        if ends_values {
+            for inst in members.clone() {
+                self.physical.end_values(inst);
+                self.virtuals.end_values(inst);
+            }
+        }
+        for inst in members.take_while(|_| writes) {
+            for (index, def) in inst.indexed_regs().filter(|(_, operand)| operand.is_def()) {
+                if let Some(reg) = def.reg.virt() {
+                    self.mistakes.note(self.virtuals.write(inst, index, reg, def.is_dead()));
+                } else if let Some(reg) = def.reg.phys().filter(|_| !def.is_dead()) {
+                    self.physical.write(reg);
+                }
+            }
+        }
+    }
+
+    fn finish(mut self) -> Vec<Diagnostic> {
+        // These follow edges and read operands, so after other mistakes they would only mislead.
+        if self.mistakes.0.is_empty() {
+            self.virtuals.check_paths(&mut self.mistakes);
+            self.physical.check_edges(&mut self.mistakes);
+            if self.has_call_frames {
+                self.mistakes.note(call_frames::check(self.function));
+            }
+            if self.has_convergence_tokens {
+                convergence::check(self.function, &mut self.mistakes);
+            }
+            if self.function.ir().has_debug_info {
+                self.mistakes.note(pseudos::check_debug_numbers(self.function));
+            }
+        }
+        self.mistakes.0.sort_by_key(|mistake| mistake.span);
+        self.mistakes.0
+    }
 }

@@ -1,0 +1,40 @@
+//! Convergence control tokens: where they are made, and what may use them.
+
+use super::{Checked, Mistakes, require};
+use crate::mir::{Function, Inst};
+use crate::target::Opcode;
+
+pub(super) fn makes_token(inst: Inst) -> bool {
+    matches!(inst.opcode(), Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_ANCHOR | Opcode::CONVERGENCECTRL_LOOP)
+}
+
+/// For a function that has tokens.
+pub(super) fn check(function: &Function, mistakes: &mut Mistakes) {
+    for block in function.blocks() {
+        let mut follows_convergent = false;
+        for inst in function.insts(block) {
+            mistakes.note(check_inst(inst, follows_convergent));
+            follows_convergent |= inst.is_convergent();
+        }
+    }
+}
+
+fn check_inst(inst: Inst, follows_convergent: bool) -> Checked {
+    let (function, opcode) = (inst.function, inst.opcode());
+    let defs = inst.uses().filter_map(|operand| function.sole_def(operand.reg.virt()?));
+    let tokens = defs.filter(|&def| makes_token(function.inst(def))).count();
+    require!(tokens <= 1, inst, "an instruction can use only one convergence token");
+    require!(tokens == 0 || inst.is_convergent(), inst, "only a convergent instruction can use a convergence token");
+    if matches!(opcode, Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_LOOP) {
+        require!(!follows_convergent, inst, "{} must be the first convergent instruction of its block", opcode.name());
+    }
+    if opcode == Opcode::CONVERGENCECTRL_ENTRY {
+        require!(Some(inst.block()) == function.entry(), inst, "CONVERGENCECTRL_ENTRY must be in the entry block");
+    }
+    if matches!(opcode, Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_ANCHOR) {
+        require!(tokens == 0, inst, "{} takes no convergence token", opcode.name());
+    } else if inst.is_convergent() {
+        require!(tokens == 1, inst, "in a function with convergence tokens, each convergent instruction needs one");
+    }
+    Ok(())
+}
