@@ -14,6 +14,7 @@ mod pseudos;
 mod virtuals;
 
 pub use intervals::live_intervals;
+pub use virtuals::missing_undef_flags;
 
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, Inst, Properties};

@@ -174,7 +174,7 @@ fn read_after_kill(inst: Inst, index: usize, reg: VirtReg, kill: Inst) -> Diagno
 }
 
 #[cold]
-pub(super) fn read_before_def(inst: Inst, index: usize, reg: VirtReg) -> Diagnostic {
+fn read_before_def(inst: Inst, index: usize, reg: VirtReg) -> Diagnostic {
     let (function, span) = (inst.function, inst.operand_span(index));
     let name = function.spelling(reg);
     if let Some(def) = inst.reg(index).filter(|operand| operand.is_def()) {
@@ -190,4 +190,20 @@ pub(super) fn read_before_def(inst: Inst, index: usize, reg: VirtReg) -> Diagnos
         }
         None => mistake,
     }
+}
+
+/// The defs of parts in the entry block that keep lanes which nothing has written.
+///
+/// llc's verifier lets them pass, so [`super::function`] does too. But no live interval can describe them.
+pub fn missing_undef_flags(function: &Function) -> Vec<Diagnostic> {
+    let (mut is_written, mut mistakes) = (IdVec::filled(function.virt_reg_count(), false), Mistakes::default());
+    for inst in function.entry().into_iter().flat_map(|entry| function.insts(entry)) {
+        for (index, def) in inst.indexed_regs().filter(|(_, operand)| operand.is_def()) {
+            let Some(reg) = def.reg.virt() else { continue };
+            if !std::mem::replace(&mut is_written[reg], true) && def.reads() && inst.reads_virtual(reg) {
+                mistakes.add(read_before_def(inst, index, reg));
+            }
+        }
+    }
+    mistakes.0
 }
