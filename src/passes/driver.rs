@@ -66,6 +66,9 @@ impl Plan {
     ) -> Result<(), Vec<Diagnostic>> {
         let pass = step.pass;
         check_preconditions(pass, function).map_err(|diagnostic| vec![diagnostic])?;
+        if pass.requires.contains(Properties::TRACKS_LIVENESS) && !function.header.has(Properties::SSA) {
+            require_none(verify::missing_undef_flags(function))?;
+        }
         context.parameters.clone_from(&step.parameters);
         context.journal = Default::default();
         context.journal.explanations = self.explained.contains(pass).then(Vec::new);
@@ -77,7 +80,12 @@ impl Plan {
         function.header.properties = (function.header.properties - pass.clears) | pass.establishes;
         watcher.after(step, function, context, time);
         outcome.map_err(|diagnostic| vec![diagnostic])?;
-        let mut faults = if self.verified.contains(pass) { verify::function(function) } else { Vec::new() };
+        let is_verified = self.verified.contains(pass) && !function.header.has(Properties::FAILS_VERIFICATION);
+        let mut faults = if is_verified { verify::function(function) } else { Vec::new() };
+        if faults.is_empty() && self.audited.contains(pass) {
+            let kept = context.analyses.kept_liveness(function);
+            faults.extend(kept.into_iter().flat_map(|kept| verify::live_intervals(function, kept)));
+        }
         faults.iter_mut().for_each(|fault| fault.message.insert_str(0, &format!("after `{}`: ", step.label)));
         require_none(faults)
     }

@@ -74,9 +74,10 @@ pub(super) fn check_edges(function: &Function, block: BlockId) -> Checked {
         is_special || Some(successor) == falls_into || branches.clone().any(|branch| branch.target == successor)
     };
     match successors.iter().find(|&&successor| !is_reached(successor)) {
-        Some(&stray) => {
-            at_label(format!("`{}` is a successor, but this block neither branches nor falls to it", label(function, stray)))
-        }
+        Some(&stray) => at_label(format!(
+            "`{}` is a successor, but this block neither branches nor falls to it",
+            label(function, stray)
+        )),
         None => Ok(()),
     }
 }

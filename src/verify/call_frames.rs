@@ -22,7 +22,8 @@ pub(super) fn check(function: &Function) -> Checked {
         }
         let size = frame.unwrap_or(0);
         if stated_size(function, block) != size {
-            let message = format!("a call frame of {size} bytes is open here, so this needs `(call-frame-size {size})`");
+            let message =
+                format!("a call frame of {size} bytes is open here, so this needs `(call-frame-size {size})`");
             return Err(Diagnostic::at(span(function, block), message).into());
         }
         let frame = function.bundles(block).try_fold(frame, step)?;

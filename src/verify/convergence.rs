@@ -5,7 +5,10 @@ use crate::mir::{Function, Inst};
 use crate::target::Opcode;
 
 pub(super) fn makes_token(inst: Inst) -> bool {
-    matches!(inst.opcode(), Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_ANCHOR | Opcode::CONVERGENCECTRL_LOOP)
+    matches!(
+        inst.opcode(),
+        Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_ANCHOR | Opcode::CONVERGENCECTRL_LOOP
+    )
 }
 
 /// For a function that has tokens.

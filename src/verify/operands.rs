@@ -61,6 +61,17 @@ pub(super) fn role(inst: Inst, index: usize) -> String {
     }
 }
 
+/// The value of an immediate, also of one that is kept as text because it has target flags.
+#[inline]
+pub(super) fn immediate(inst: Inst, operand: Operand) -> Option<i64> {
+    match operand {
+        Operand::Symbol(_, symbol) => {
+            inst.function.symbol_text(symbol).strip_prefix("target-flags")?.split_once(") ")?.1.parse().ok()
+        }
+        _ => operand.as_imm(),
+    }
+}
+
 #[inline]
 fn check_result(inst: Inst, index: usize, operand: Operand) -> Checked {
     let is_result = operand.as_reg().is_some_and(|operand| operand.is_def() && !operand.is_implicit());
@@ -103,12 +114,13 @@ fn check_input(inst: Inst, index: usize, operand: Operand, info: &OperandInfo) -
 fn check_non_register(inst: Inst, index: usize, operand: Operand, kind: OperandKind) -> Checked {
     use OperandKind::*;
     let is_frame = matches!(operand, Operand::Frame(_));
-    let is_inline = || operand.as_imm().is_some_and(|value| inst.function.subtarget.is_inline_constant(value, kind));
+    let is_inline =
+        || immediate(inst, operand).is_some_and(|value| inst.function.subtarget.is_inline_constant(value, kind));
     let expected = match kind {
         Register if !is_frame => "a register",
         _ if !inst.opcode().is_target_specific() => return Ok(()),
         _ if matches!(operand, Operand::Symbol(SymbolKind::Float, _)) => "written as the integer of its bits",
-        Immediate | Constant(32 | 64) | InlinePair if operand.as_imm().is_none() && !is_frame => "an immediate",
+        Immediate | Constant(32 | 64) | InlinePair if immediate(inst, operand).is_none() && !is_frame => "an immediate",
         InlineSource(_) | AccumulatorSource(_) if !is_inline() => "a register or an inline constant",
         BarrierId if !is_inline() => "an inline constant",
         _ => return Ok(()),
@@ -161,7 +173,8 @@ fn check_physical(inst: Inst, index: usize, operand: RegOperand, reg: PhysReg, r
 #[cold]
 fn wrong_class(inst: Inst, index: usize, required: RegClass, found: &str) -> Diagnostic {
     let message = format!("{} must be in `{}`, but {found}", role(inst, index), required.name());
-    let help = (required.name().contains("align2")).then(|| "on this GPU, vector tuples start at even registers".into());
+    let help =
+        (required.name().contains("align2")).then(|| "on this GPU, vector tuples start at even registers".into());
     Diagnostic { help, ..Diagnostic::at(inst.operand_span(index), message) }
 }
 

@@ -92,16 +92,21 @@ impl<'a> PhysicalFlow<'a> {
 fn search_back(read: Inst, reg: PhysReg) -> Result<(), Option<Inst>> {
     let mut candidates: Vec<_> = reg.subs().map(|(_, sub)| sub).chain([reg]).collect();
     let names = |inst: Inst, chosen: fn(RegOperand) -> bool, part: PhysReg| {
-        inst.regs().filter(|&operand| chosen(operand)).filter_map(|operand| operand.reg.phys()).any(|reg| reg.contains(part))
+        inst.regs()
+            .filter(|&operand| chosen(operand))
+            .filter_map(|operand| operand.reg.phys())
+            .any(|reg| reg.contains(part))
     };
     let mut ending = None;
     for head in read.bundle_head().earlier().filter(|inst| !inst.is_inside_bundle() && !inst.is_debug()) {
-        let writes = |&part: &PhysReg| head.bundle().any(|inst| names(inst, |def| def.is_def() && !def.is_dead(), part));
+        let writes =
+            |&part: &PhysReg| head.bundle().any(|inst| names(inst, |def| def.is_def() && !def.is_dead(), part));
         if candidates.iter().any(writes) {
             return Ok(());
         }
         let count = candidates.len();
-        candidates.retain(|&part| !head.bundle().any(|inst| names(inst, ends_value, part) || inst.clobbers_by_mask(part)));
+        candidates
+            .retain(|&part| !head.bundle().any(|inst| names(inst, ends_value, part) || inst.clobbers_by_mask(part)));
         ending = ending.or(Some(head).filter(|_| candidates.len() < count));
         if candidates.is_empty() {
             break;

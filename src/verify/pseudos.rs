@@ -60,6 +60,7 @@ fn check_copy(inst: Inst) -> Checked {
     }
     let type_of = |operand: RegOperand| Some(function.virt_reg(operand.reg.virt()?).ty).filter(|ty| ty.is_valid());
     let sizes = || (size_bits(function, to), size_bits(function, from));
+    let has_physical = to.reg.is_physical() || from.reg.is_physical();
     let mismatch = match (type_of(to), type_of(from)) {
         (Some(to), Some(from)) => {
             require!(to == from, inst, "a COPY cannot change the type, here from {from} to {to}");
@@ -69,6 +70,8 @@ fn check_copy(inst: Inst) -> Checked {
         (None, None) if to.reg.is_virtual() || from.reg.is_virtual() => None,
         (None, None) => Some(sizes()).filter(|&(to, from)| to > from && from >= 32),
         _ if to.sub.is_some() || from.sub.is_some() => None,
+        // Masks of threads and 16-bit values are at home in wider physical registers.
+        (Some(ty), _) | (_, Some(ty)) if has_physical && matches!(ty.bits(), 1 | 16) => None,
         _ => Some(sizes()).filter(|&(to, from)| to != from && to != 0 && from != 0),
     };
     match mismatch {
@@ -148,19 +151,23 @@ fn check_inline_asm(inst: Inst) -> Checked {
     for group in inst.asm_groups() {
         end = group.operands().end;
         let count = group.operands().len();
-        require!(end <= operands.len(), inst[group.index], "this flag word announces {count} operands, but fewer follow");
-        let Some(class) = group.class() else { continue };
-        for index in group.operands() {
-            let stray = inst.reg(index).and_then(|operand| operand.reg.phys()).is_some_and(|reg| !class.contains(reg));
-            require!(!stray, inst[index], "the flag word asks for a register in `{}`", class.name());
-        }
+        require!(
+            end <= operands.len(),
+            inst[group.index],
+            "this flag word announces {count} operands, but fewer follow"
+        );
     }
     end += usize::from(matches!(operands.get(end), Some(Operand::Symbol(SymbolKind::Metadata, _))));
     for (index, operand) in operands.iter().enumerate() {
         require!(index < end || operand.is_implicit(), inst[index], "no flag word announces this operand");
         if let Some(target) = operand.as_block().filter(|_| inst.opcode() == Opcode::INLINEASM_BR) {
             let is_listed = inst.function.block(inst.block()).successors().contains(&target);
-            require!(is_listed, inst[index], "`{}` is not among this block's `successors`", label(inst.function, target));
+            require!(
+                is_listed,
+                inst[index],
+                "`{}` is not among this block's `successors`",
+                label(inst.function, target)
+            );
         }
     }
     Ok(())

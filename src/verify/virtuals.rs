@@ -131,7 +131,8 @@ impl<'a> VirtualFlow<'a> {
             if mistakes.is_full() {
                 return;
             }
-            mistakes.note(demands.iter().filter(|demand| !is_sure(demand)).try_for_each(|&demand| search.follow(demand)));
+            mistakes
+                .note(demands.iter().filter(|demand| !is_sure(demand)).try_for_each(|&demand| search.follow(demand)));
         }
     }
 }
@@ -179,8 +180,11 @@ fn read_before_def(inst: Inst, index: usize, reg: VirtReg) -> Diagnostic {
     let name = function.spelling(reg);
     if let Some(def) = inst.reg(index).filter(|operand| operand.is_def()) {
         let sub = def.sub.name();
-        return Diagnostic::at(span, format!("writing `{name}.{sub}` keeps the other lanes, but they may have no value"))
-            .with_help(format!("the first def of a part needs `undef`, as in `undef {name}.{sub} = ...`"));
+        return Diagnostic::at(
+            span,
+            format!("writing `{name}.{sub}` keeps the other lanes, but they may have no value"),
+        )
+        .with_help(format!("the first def of a part needs `undef`, as in `undef {name}.{sub} = ...`"));
     }
     let mistake = Diagnostic::at(span, format!("`{name}` is not defined on every path to this read"));
     match function.defs(reg).last() {

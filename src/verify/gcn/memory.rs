@@ -75,7 +75,8 @@ fn check_image(inst: Inst, facts: ImageFacts) -> Checked {
     let (opcode, subtarget) = (inst.opcode(), &inst.function.subtarget);
     let is_described = !inst.memory().is_empty() || !(inst.may_load() || inst.may_store());
     require!(is_described, inst, "an image instruction needs a memory operand, such as `:: (load (s128))`");
-    if let Some((index, _)) = find(inst, Name::VDATA).filter(|_| !inst.may_store() && inst.named(Name::DMASK).is_some()) {
+    if let Some((index, _)) = find(inst, Name::VDATA).filter(|_| !inst.may_store() && inst.named(Name::DMASK).is_some())
+    {
         let channels = if opcode.is(GcnFlags::GATHER4) { 4 } else { field(inst, Name::DMASK).count_ones() };
         let is_packed = field(inst, Name::D16) != 0 && !subtarget.has(Feature::UNPACKED_D16_VMEM);
         let has_status = field(inst, Name::TFE) != 0 || field(inst, Name::LWE) != 0;
@@ -86,7 +87,8 @@ fn check_image(inst: Inst, facts: ImageFacts) -> Checked {
     check_field(inst, Name::DIM, |dimension| (0..8).contains(&dimension), "must be from 0 to 7")?;
     let resource = opcode.operand_index(Name::SRSRC).or_else(|| opcode.operand_index(Name::RSRC));
     if let (Some(first), Some(end), Some(_)) = (opcode.operand_index(Name::VADDR0), resource, inst.named(Name::DIM)) {
-        let (given, mut needed) = ((first..end).map(|index| dwords(inst, index)).sum::<u32>(), address_dwords(inst, facts));
+        let (given, mut needed) =
+            ((first..end).map(|index| dwords(inst, index)).sum::<u32>(), address_dwords(inst, facts));
         if end - first == 1 && needed > 12 {
             needed = 16;
         }

@@ -3,7 +3,7 @@
 mod memory;
 mod vector;
 
-use super::operands::role;
+use super::operands::{immediate, role};
 use super::{Checked, require};
 use crate::mir::{Inst, Operand};
 use crate::target::{GcnFlags, Opcode, OperandKind, OperandName, PhysReg, Property, RegClass};
@@ -76,10 +76,12 @@ fn class_of(inst: Inst, operand: Operand) -> Option<RegClass> {
 
 /// Whether operand `index` is a value that takes an extra dword of the encoding.
 fn is_literal(inst: Inst, index: usize) -> bool {
+    let kind = inst.opcode().operands()[index].kind();
     match inst.operand(index) {
         Operand::Reg(_) | Operand::Frame(_) => false,
-        Operand::Imm(value) => !inst.function.subtarget.is_inline_constant(value, inst.opcode().operands()[index].kind()),
-        _ => true,
+        operand => {
+            !immediate(inst, operand).is_some_and(|value| inst.function.subtarget.is_inline_constant(value, kind))
+        }
     }
 }
 

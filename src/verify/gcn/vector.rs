@@ -129,7 +129,9 @@ fn check_sdwa(inst: Inst) -> Checked {
         check_field(inst, Name::SRC0_MODIFIERS, is_plain, "cannot have `neg`, `abs` or `sext`")?;
     }
     const PRESERVE: i64 = 2;
-    if let Some((index, Operand::Reg(result))) = find(inst, Name::VDST).filter(|_| field(inst, Name::DST_UNUSED) == PRESERVE) {
+    if let Some((index, Operand::Reg(result))) =
+        find(inst, Name::VDST).filter(|_| field(inst, Name::DST_UNUSED) == PRESERVE)
+    {
         let kept = result.tied_to().and_then(|kept| inst.reg(kept)).filter(|kept| kept.is_implicit());
         let is_kept = kept.is_some_and(|kept| !kept.reg.is_physical() || kept.reg == result.reg);
         require!(is_kept, inst[index], "to preserve the unused bits, an implicit read of this must be tied to it");

@@ -25,8 +25,9 @@ pub(super) fn check(inst: Inst) -> Checked {
         O::G_DYN_STACKALLOC => expect_pointer(inst, 0)
             .and(expect(inst, 1, Type::is_scalar, "a scalar"))
             .and(expect_immediate(inst, 2, i64::MIN..=i64::MAX)),
-        O::G_PREFETCH => expect_pointer(inst, 0)
-            .and([(1, 1), (2, 3), (3, 1)].into_iter().try_for_each(|(index, most)| expect_immediate(inst, index, 0..=most))),
+        O::G_PREFETCH => expect_pointer(inst, 0).and(
+            [(1, 1), (2, 3), (3, 1)].into_iter().try_for_each(|(index, most)| expect_immediate(inst, index, 0..=most)),
+        ),
         O::G_JUMP_TABLE | O::G_BRJT => table_entry(SymbolKind::JumpTableIndex, "%jump-table.0"),
         O::G_CONSTANT_POOL => table_entry(SymbolKind::ConstantPoolIndex, "%const.0"),
         _ => Ok(()),
@@ -65,14 +66,19 @@ fn range_bits(inst: Inst, access: &MemOperand) -> Option<u32> {
 /// The first operands are the pointers of a store and then, for a copy, of a load.
 fn check_block_access(inst: Inst, count: usize) -> Checked {
     let accesses = inst.memory();
-    let is_as_expected = |(index, access): (usize, &MemOperand)| (access.is_store(), access.is_load()) == (index == 0, index == 1);
+    let is_as_expected =
+        |(index, access): (usize, &MemOperand)| (access.is_store(), access.is_load()) == (index == 0, index == 1);
     let wanted = if count == 1 { "one memory operand, a store" } else { "two memory operands, a store and a load" };
     let fits = accesses.len() == count && accesses.iter().enumerate().all(is_as_expected);
     require!(fits, inst, "{} needs {wanted}", inst.opcode().name());
     for (index, access) in accesses.iter().enumerate() {
         expect_pointer(inst, index)?;
         let (space, size) = (access.address_space, accesses[0].size());
-        require!(type_at(inst, index).address_space() == Some(space), inst[index], "its access is in address space {space}");
+        require!(
+            type_at(inst, index).address_space() == Some(space),
+            inst[index],
+            "its access is in address space {space}"
+        );
         require!(access.size() == size, inst, "the store and the load must have the same size");
     }
     Ok(())

@@ -63,7 +63,14 @@ fn expect_same_shape(inst: Inst, first: usize, other: usize) -> Checked {
 
 fn expect_immediate(inst: Inst, index: usize, allowed: std::ops::RangeInclusive<i64>) -> Checked {
     let fits = inst.imm(index).is_some_and(|value| allowed.contains(&value));
-    require!(fits, inst[index], "{} must be an immediate from {} to {}", role(inst, index), allowed.start(), allowed.end());
+    require!(
+        fits,
+        inst[index],
+        "{} must be an immediate from {} to {}",
+        role(inst, index),
+        allowed.start(),
+        allowed.end()
+    );
     Ok(())
 }
 
