@@ -6,6 +6,7 @@ mod frequency;
 mod live;
 mod loops;
 mod physical;
+mod pressure;
 
 pub use cache::Analyses;
 pub use dominators::Dominators;
@@ -13,3 +14,4 @@ pub use frequency::{Frequencies, Frequency};
 pub use live::*;
 pub use loops::{Loop, LoopId, Loops};
 pub use physical::{LiveUnits, MaskReading, clobbered_units, live_in_units};
+pub use pressure::*;

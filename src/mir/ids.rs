@@ -155,6 +155,10 @@ impl<K: Id, V> IdVec<K, V> {
         K::new(self.0.len() - 1)
     }
 
+    pub fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
     pub fn reserve(&mut self, additional: usize) {
         self.0.reserve(additional);
     }

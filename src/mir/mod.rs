@@ -30,6 +30,7 @@ mod spellings;
 mod spills;
 mod successors;
 mod text;
+mod undo;
 
 pub use block::*;
 pub use branches::*;

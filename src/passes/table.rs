@@ -24,6 +24,7 @@ pub static PASSES: &[&Pass] = &[
     &super::live_intervals::COMPUTE,
     &super::live_intervals::PRINT,
     &super::print_pressure::PASS,
+    &super::rematerialize::PASS,
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,86 @@
+//! Ending a value's life at one point, by giving clones to the users that come after it.
+
+use super::Search;
+use crate::analysis::Slot;
+use crate::mir::{BlockId, Inst, InstId, VirtReg};
+use crate::passes::rematerializer::{Choice, Plan};
+use rustc_hash::FxHashSet;
+
+/// Work that grows with a register's users is not repeated for each of them beyond this many.
+pub const MANY_USERS: usize = 64;
+
+pub struct Split {
+    pub original: VirtReg,
+    pub first_user: InstId,
+    /// How many groups of users got a clone each.
+    pub sites: usize,
+}
+
+impl Search<'_> {
+    /// Whether a clone would have to stand at `moment` again.
+    pub(super) fn is_needed_at_once(&self, version: VirtReg, inst: InstId, moment: Slot) -> bool {
+        let inst = self.function.inst(inst);
+        let reads = |inst: Inst| inst.bundle().any(|member| member.uses_reg(version));
+        let is_clone = |inst: Inst| inst.id.index() >= self.first_clone;
+        if moment.is_early() && reads(inst) {
+            return true;
+        }
+        if !is_clone(inst) && !inst.modifies(version) {
+            return false;
+        }
+        let mut later = inst.later().filter(|later| !later.is_debug_or_probe());
+        later.find(|&later| reads(later) || !is_clone(later) && !later.modifies(version)).is_some_and(reads)
+    }
+
+    /// Makes a version dead at `moment`, if every user from there on can have a clone.
+    pub(super) fn split(&mut self, version: VirtReg, moment: Slot) -> Option<Split> {
+        let original = self.rematerializer.original(version)?;
+        let users = self.users_after(version, moment);
+        let place = |user| (self.rematerializer.region_of(user), self.liveness.slots.of(user) > moment);
+        let most_users = if version == original { usize::MAX } else { MANY_USERS };
+        let groups =
+            users.chunk_by(|&first, &second| place(first) == place(second)).flat_map(|run| run.chunks(most_users));
+        let plans = groups.map(|group| Some((self.plan(version, group[0])?, group))).collect::<Option<Vec<_>>>()?;
+        let split = Split { original, first_user: *users.first()?, sites: plans.len() };
+        for (plan, group) in plans {
+            let clone = self.rematerializer.carry_out(self.function, self.liveness, plan);
+            let moved = self.rematerializer.transfer(self.function, self.liveness, (version, clone), group);
+            moved.expect("a clone precedes the later users in its region");
+        }
+        Some(split)
+    }
+
+    /// The users that a version is live at `moment` for, in layout order.
+    fn users_after(&self, version: VirtReg, moment: Slot) -> Vec<InstId> {
+        let (function, slots, range) = (&*self.function, &self.liveness.slots, &self.liveness.intervals[version].main);
+        let here = slots.block_at(moment);
+        let (mut reached, mut pending) = (FxHashSet::<BlockId>::default(), vec![here]);
+        while let Some(block) = pending.pop() {
+            let successors = function.block(block).successors().iter().copied();
+            pending.extend(successors.filter(|&next| range.is_live_at(slots.start(next)) && reached.insert(next)));
+        }
+        let mut users = self.rematerializer.users(function, self.liveness, version);
+        users.retain(|&user| {
+            let block = function.inst(user).block();
+            reached.contains(&block) || block == here && slots.of(user) > moment
+        });
+        users
+    }
+
+    /// Reuses the inputs that are live at the user anyway, and clones the others.
+    fn plan(&self, version: VirtReg, user: InstId) -> Option<Plan> {
+        let (function, liveness, values) = (&*self.function, &*self.liveness, &self.rematerializer);
+        let slot = liveness.slots.of(user);
+        let choose = |input: VirtReg| {
+            let is_live = |&other: &VirtReg| liveness.intervals[other].main.is_live_at(slot);
+            let mut known = std::iter::once(input).chain(values.clones(input).last().copied());
+            known.find(is_live).map_or(Choice::Clone, Choice::Reuse)
+        };
+        let plan = values.plan(function, liveness, version, user, choose).ok()?;
+        let is_allowed = |&source: &VirtReg| {
+            let (from, to) = (liveness.slots.block_at(values.def_slot(source)), function.inst(user).block());
+            values.defs(source).all(|def| self.rules.allow_clone(function.inst(def), from, to))
+        };
+        plan.sources().iter().all(is_allowed).then_some(plan)
+    }
+}
