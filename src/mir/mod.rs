@@ -8,6 +8,7 @@ mod branches;
 mod budget;
 mod callee_saved;
 mod constraints;
+mod edges;
 mod edit;
 mod effects;
 mod frame;

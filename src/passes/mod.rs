@@ -3,11 +3,14 @@
 pub mod allocation;
 mod coalesce;
 mod context;
+mod copy_propagation;
 pub mod dead_defs;
 pub mod driver;
 mod expand;
 mod greedy;
+mod licm;
 mod live_intervals;
+mod machine_verifier;
 mod narrow_tuples;
 pub mod pipeline;
 mod print_pressure;

@@ -6,6 +6,7 @@ use crate::mir::{Function, Properties};
 
 /// In the order of llc's pipeline, then the passes that are in none.
 pub static PASSES: &[&Pass] = &[
+    &super::licm::EARLY,
     &super::coalesce::PASS,
     &super::rename_subregs::PASS,
     &super::narrow_tuples::PASS,
@@ -20,9 +21,12 @@ pub static PASSES: &[&Pass] = &[
     &super::rounds::image_addresses::PASS,
     &super::rounds::matrix_chains::PASS,
     &super::rounds::last_loads::PASS,
+    &super::copy_propagation::PASS,
+    &super::licm::LATE,
     &super::expand::PASS,
     &super::live_intervals::COMPUTE,
     &super::live_intervals::PRINT,
+    &super::machine_verifier::PASS,
     &super::print_pressure::PASS,
     &super::rematerialize::PASS,
 ];
