@@ -27,7 +27,11 @@ impl Orders {
     /// For the registers that the function reserves now.
     pub fn of(function: &Function, context: &Context) -> Rc<Orders> {
         let limit = context.options.number(STRESS.name).filter(|&limit| limit != 0);
-        let limit = limit.map_or(usize::MAX, |limit| limit as usize);
+        Orders::limited(function, limit.map_or(usize::MAX, |limit| limit as usize))
+    }
+
+    /// With at most `limit` registers in each class, whatever the options say.
+    pub fn limited(function: &Function, limit: usize) -> Rc<Orders> {
         let fits = |orders: &&Rc<Orders>| {
             orders.reserved == function.reserved
                 && orders.callee_saved == function.callee_saved_registers()

@@ -1,6 +1,6 @@
 //! What becomes of copies once their registers are known.
 
-use super::Rewriter;
+use super::{LostDefs, Rewriter};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Inst, InstFlags, InstId, Operand, Place, RegOperand};
 use crate::target::{LaneMask, Opcode};
@@ -39,12 +39,10 @@ impl Rewriter<'_> {
         self.journal.explain(self.function, inst, || format!("both sides are `{:?}`, so nothing is copied", to.reg));
         // What it says about liveness is still needed.
         if from.is_undef() || view.operands().len() > 2 {
-            self.undefined.iter_mut().for_each(|undefined| undefined.remove_reg(physical));
             return self.function.set_opcode(inst, Opcode::KILL);
         }
         if let Some(live) = live_lanes {
-            let unset = physical.units_with_lanes().filter(|&(_, lanes)| !lanes.overlaps(live));
-            unset.for_each(|(unit, _)| self.undefined.get_or_insert_default().insert(unit));
+            self.lost_defs.get_or_insert_with(|| LostDefs::before(view)).add(physical, !live);
         }
         self.liveness.slots.erase(self.function, inst);
     }

@@ -3,6 +3,7 @@
 mod copies;
 mod kills;
 mod live_ins;
+mod lost_defs;
 mod operands;
 
 use super::allocation::Allocation;
@@ -11,6 +12,7 @@ use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, Properties, Reg};
 use crate::target::UnitSet;
+use lost_defs::LostDefs;
 
 const KEEPS_VIRTUAL: Setting =
     Setting::switch("no-clear-vregs", "Leave the registers that have no assignment to a later round");
@@ -19,7 +21,6 @@ const LANE_MASKS: Setting = Setting::switch("lane-masks", "Write COPY_LANEMASK f
 pub const PASS: Pass = Pass {
     aliases: &["virt-reg-rewriter"],
     parameters: &[KEEPS_VIRTUAL, LANE_MASKS],
-    requires: Properties::TRACKS_LIVENESS,
     ..Pass::new("virtregrewriter", "Replaces virtual registers with those that the allocator chose", run)
 };
 
@@ -31,8 +32,8 @@ struct Rewriter<'a> {
     writes_masks: bool,
     /// The units that operands now name in place of a virtual register.
     rewritten: UnitSet,
-    /// The units that only a deleted copy defined, at this point of the block.
-    undefined: Option<UnitSet>,
+    /// From the first copy of the block on that was deleted though it defined lanes.
+    lost_defs: Option<LostDefs>,
 }
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
@@ -49,7 +50,7 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
         journal: &mut context.journal,
         writes_masks: context.parameters.is_on(LANE_MASKS.name),
         rewritten: UnitSet::EMPTY,
-        undefined: None,
+        lost_defs: None,
     };
     rewriter.rewrite_function()?;
     if is_last_round {
@@ -100,7 +101,7 @@ impl Rewriter<'_> {
     }
 
     fn rewrite_block(&mut self, block: BlockId) -> Result<(), Diagnostic> {
-        self.undefined = None;
+        self.lost_defs = None;
         let mut next = self.function.block(block).first_inst();
         while let Some(inst) = next {
             next = self.function.inst(inst).next().map(|next| next.id);
@@ -108,6 +109,9 @@ impl Rewriter<'_> {
             self.rewrite_operands(inst);
             self.take_bundle_apart(inst)?;
             self.settle_copy(inst, live_lanes);
+            if let Some(lost) = self.lost_defs.as_mut().filter(|_| self.function.inst(inst).is_placed()) {
+                lost.pass(self.function, inst);
+            }
         }
         Ok(())
     }

@@ -36,7 +36,6 @@ impl Rewriter<'_> {
                 true => self.function.mark_defined(inst, operand.reg),
             }
         }
-        self.mark_undefined_reads(inst);
     }
 
     /// Where lanes are not tracked, a def of a part reads and writes the whole register.
@@ -89,17 +88,5 @@ impl Rewriter<'_> {
             let parts = self.function.class(reg).covering_indices(free).into_iter().flatten();
             implied.extend(parts.filter_map(|index| whole.sub(index)).map(RegOperand::def));
         }
-    }
-
-    /// A deleted copy can leave a register without any def, so that a read of it must say `undef`.
-    fn mark_undefined_reads(&mut self, inst: InstId) {
-        let Some(undefined) = self.undefined.as_mut().filter(|_| !self.function.inst(inst).is_identity_copy()) else {
-            return;
-        };
-        let is_lost = |read: RegOperand| {
-            read.is_use() && !read.is_debug() && read.reg.phys().is_some_and(|reg| undefined.covers(reg))
-        };
-        self.function.set_flags_where(inst, RegFlags::UNDEF, true, is_lost);
-        self.function.inst(inst).defs().filter_map(|def| def.reg.phys()).for_each(|reg| undefined.remove_reg(reg));
     }
 }

@@ -2,14 +2,13 @@
 
 use crate::analysis::{Liveness, Slot};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, Inst, InstId, Mention, Properties, RegOperand, VirtReg};
+use crate::mir::{Function, Inst, InstId, Mention, RegOperand, VirtReg};
 use crate::passes::allocation::{Allocation, Assignment, Interference};
 use crate::passes::{Context, Pass};
 use crate::target::{Feature, Generation, OperandName, PhysReg, RegClass};
 use smallvec::SmallVec;
 
 pub const PASS: Pass = Pass {
-    requires: Properties::TRACKS_LIVENESS,
     ..Pass::new("amdgpu-nsa-reassign", "Moves the addresses of image instructions into consecutive VGPRs", run)
 };
 

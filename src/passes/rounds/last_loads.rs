@@ -2,14 +2,13 @@
 
 use crate::analysis::{Segment, Slots};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{FrameIndex, Function, InstId, MemFlags, Properties};
+use crate::mir::{FrameIndex, Function, InstId, MemFlags};
 use crate::passes::allocation::SpillSlots;
 use crate::passes::{Context, Pass};
 use crate::target::Generation;
 
 pub const PASS: Pass = Pass {
     is_optimization: true,
-    requires: Properties::TRACKS_LIVENESS,
     ..Pass::new("amdgpu-mark-last-scratch-load", "Marks the last reload of each spilled value, from gfx12 on", run)
 };
 

@@ -3,7 +3,7 @@
 use super::unspill::unspill;
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, Inst, InstId, Properties, VirtReg};
+use crate::mir::{Function, Inst, InstId, VirtReg};
 use crate::passes::allocation::{Allocation, Interference, Orders, STRESS};
 use crate::passes::{Context, Journal, Pass};
 use crate::target::{Feature, GcnFlags, Opcode, OperandName, PhysReg, RegClass, Relation};
@@ -11,7 +11,6 @@ use crate::target::{Feature, GcnFlags, Opcode, OperandName, PhysReg, RegClass, R
 pub const PASS: Pass = Pass {
     options: &[STRESS],
     is_optimization: true,
-    requires: Properties::TRACKS_LIVENESS,
     ..Pass::new("amdgpu-rewrite-agpr-copy-mfma", "Moves chains of MFMAs to the AGPRs that they are copied to", run)
 };
 

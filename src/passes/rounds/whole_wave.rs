@@ -4,8 +4,8 @@ use super::usage::Usage;
 use super::with_kept_liveness;
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, InstId, Mention, NewInst, Place, Properties, RegFlags, RegOperand, VirtReg};
-use crate::passes::allocation::{Allocation, Interference, Orders, STRESS};
+use crate::mir::{Function, InstId, Mention, NewInst, Place, RegFlags, RegOperand, VirtReg};
+use crate::passes::allocation::{Allocation, Interference, Orders};
 use crate::passes::{Context, Pass, Setting};
 use crate::target::{Opcode, PhysReg};
 
@@ -13,8 +13,7 @@ const INCLUDES_SPILL_LANES: Setting =
     Setting::switch("amdgpu-prealloc-sgpr-spill-vgprs", "Also set VGPRs aside for the lanes that SGPRs are spilled to");
 
 pub const PREALLOCATE: Pass = Pass {
-    options: &[INCLUDES_SPILL_LANES, STRESS],
-    requires: Properties::TRACKS_LIVENESS,
+    options: &[INCLUDES_SPILL_LANES],
     ..Pass::new("si-pre-allocate-wwm-regs", "Sets VGPRs aside for what strict whole-wave code writes", preallocate)
 };
 
@@ -76,7 +75,8 @@ fn choose_registers(
     liveness: &mut Liveness,
     defs: Vec<(InstId, VirtReg)>,
 ) -> Result<Vec<(VirtReg, PhysReg)>, Diagnostic> {
-    let (orders, usage) = (Orders::of(function, context), Usage::of(function));
+    // These values cannot be spilled, so stress would only make the pass fail.
+    let (orders, usage) = (Orders::limited(function, usize::MAX), Usage::of(function));
     let mut allocation = Allocation::take(context, function, liveness);
     let mut chosen = Vec::new();
     for (inst, reg) in defs {
