@@ -1,5 +1,6 @@
 //! Facts derived from a function: control flow and liveness.
 
+pub mod alias;
 mod cache;
 mod dominators;
 mod frequency;

@@ -142,6 +142,12 @@ impl Function {
         killing.iter().for_each(|mention| self.set_flags(mention.inst, mention.index, RegFlags::KILL, false));
     }
 
+    /// The same for every register that holds `unit`.
+    pub fn clear_unit_kills(&mut self, unit: crate::target::RegUnit) {
+        let holders: smallvec::SmallVec<[PhysReg; 4]> = self.mentioned_holders(unit).collect();
+        holders.into_iter().for_each(|holder| self.clear_kills(holder));
+    }
+
     /// Adds an implicit operand at the end, or an explicit one before the implicit ones. Returns its index.
     pub fn add_operand(&mut self, inst: InstId, operand: impl Into<Operand>) -> usize {
         let (operand, view) = (operand.into(), self.inst(inst));

@@ -30,7 +30,7 @@ mod yaml;
 use std::sync::Arc;
 
 pub use documents::Document;
-pub use ir::ir_body;
+pub use ir::{comma_separated, ir_body};
 pub use limits::*;
 pub use module::{Rejected, TargetOptions, split};
 

@@ -102,6 +102,8 @@ pub struct Context {
     pub options: Settings,
     /// What stands between `<` and `>` after the name of the running pass.
     pub parameters: Settings,
+    /// Whether no pass will run after this one, so that analyses need not be kept up to date.
+    pub is_last_pass: bool,
     pub analyses: Analyses,
     pub handover: Handover,
     pub journal: Journal,

@@ -54,7 +54,10 @@ impl Plan {
     pub fn run(&self, function: &mut Function, watcher: &mut impl Watcher) -> Result<(), Vec<Diagnostic>> {
         require_none(verify::function(function))?;
         let mut context = Context { options: self.options.clone(), ..Context::default() };
-        self.steps.iter().try_for_each(|step| self.run_step(step, function, &mut context, watcher))
+        self.steps.iter().enumerate().try_for_each(|(position, step)| {
+            context.is_last_pass = position + 1 == self.steps.len() && !self.audited.contains(step.pass);
+            self.run_step(step, function, &mut context, watcher)
+        })
     }
 
     fn run_step(

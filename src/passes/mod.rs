@@ -19,6 +19,7 @@ pub mod rematerializer;
 mod rename_subregs;
 mod rewriter;
 mod rounds;
+mod scheduler;
 mod table;
 
 pub use context::{Context, Explanation, Handover, Journal, Settings};

@@ -10,6 +10,7 @@ pub static PASSES: &[&Pass] = &[
     &super::coalesce::PASS,
     &super::rename_subregs::PASS,
     &super::narrow_tuples::PASS,
+    &super::scheduler::PASS,
     &super::greedy::EMPTY_ASSIGNMENT,
     &super::greedy::PASS,
     &super::rewriter::PASS,

@@ -7,6 +7,7 @@ mod compute;
 mod extend;
 mod interval;
 mod range;
+mod reorder;
 mod shrink;
 mod slot;
 mod slots;
@@ -155,14 +156,18 @@ impl Liveness {
         self.units.entry(unit).or_default()
     }
 
-    fn compute_unit(&mut self, function: &mut Function, unit: RegUnit, arrivals: &[Slot]) {
+    fn unit_range(&mut self, function: &Function, unit: RegUnit, arrivals: &[Slot]) -> LiveRange {
         let mut holders: SmallVec<[PhysReg; 4]> = function.mentioned_holders(unit).collect();
         holders.sort_unstable_by_key(|&holder| (holder.units().len(), holder));
         let (extender, flow, _) = self.extending(function);
-        let range = extender.compute_unit(flow, unit, &holders, arrivals);
+        extender.compute_unit(flow, unit, &holders, arrivals)
+    }
+
+    fn compute_unit(&mut self, function: &mut Function, unit: RegUnit, arrivals: &[Slot]) {
+        let range = self.unit_range(function, unit, arrivals);
         self.units.insert(unit, range);
         if !function.reserved.contains(unit) {
-            holders.into_iter().for_each(|holder| function.clear_kills(holder));
+            function.clear_unit_kills(unit);
         }
     }
 

@@ -56,6 +56,7 @@ pub struct Module {
     /// The pieces of the IR that are printed differently, in order.
     pub(crate) ir_edits: Vec<(Span, String)>,
     pub(crate) ir_names_triple: bool,
+    sync_scopes: std::sync::OnceLock<Vec<Box<str>>>,
     subtargets: Mutex<FxHashMap<(String, String), Arc<Subtarget>>>,
 }
 
@@ -71,6 +72,19 @@ impl Module {
     /// A node's text, such as `!{!1, i32 4}`. `None` for a node that belongs to a machine function.
     pub fn metadata(&self, id: MetadataId) -> Option<&str> {
         self.metadata.text(id)
+    }
+
+    /// The name of the scope that a fence gives by number. After the two that always exist, llc numbers scopes as it
+    /// meets them in the file, and then those that its scheduler asks about.
+    pub fn sync_scope(&self, number: usize) -> Option<&str> {
+        let number_scopes = || {
+            let written = self.source.split("syncscope(\"").skip(1).filter_map(|rest| Some(rest.split_once('"')?.0));
+            let asked = ["wavefront", "wavefront-one-as", "singlethread-one-as"];
+            let mut seen = rustc_hash::FxHashSet::default();
+            let names = ["singlethread", ""].into_iter().chain(written).chain(asked);
+            names.filter(|&name| seen.insert(name)).map(Box::from).collect()
+        };
+        self.sync_scopes.get_or_init(number_scopes).get(number).map(|name| &**name)
     }
 
     /// The subtarget that a function's attributes choose. Functions that choose the same one share it.

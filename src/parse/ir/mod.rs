@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 pub use locals::ir_body;
 pub(super) use locals::{address_space_of, address_space_of_type};
+pub use scan::comma_separated;
 
 use super::cursor::{Cursor, Parsed, fail};
 use super::token::{self, mark};

@@ -77,7 +77,7 @@ pub(super) fn bracketed(cursor: &mut Cursor, open: u8, close: u8) -> Parsed<Span
 }
 
 /// Splits at the commas that are outside brackets and strings. The parts are trimmed.
-pub(super) fn comma_separated(text: &str) -> impl Iterator<Item = &str> {
+pub fn comma_separated(text: &str) -> impl Iterator<Item = &str> {
     let mut cursor = Cursor::new(text, Span::new(0, text.len()));
     std::iter::from_fn(move || {
         if !skip_trivia(&mut cursor) {
