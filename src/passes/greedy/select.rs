@@ -154,7 +154,7 @@ impl<'a> Allocator<'a> {
         match state.progress.stage(reg) {
             _ if self.save_cost == Frequency::ZERO => true,
             Stage::Spill if state.is_spillable(reg) => Uses::of(state, reg).spill_cost(state) >= self.save_cost,
-            Stage::New | Stage::Assign if !state.is_local(reg) => {
+            Stage::New | Stage::Assign => {
                 let costless: Vec<_> = choices.iter().filter(|&other| !state.is_unused_callee_saved(other)).collect();
                 let pieces = self.regions.split_if_cheaper(state, reg, costless, self.save_cost);
                 pieces.map(|pieces| pending.extend(pieces)).is_none()

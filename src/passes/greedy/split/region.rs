@@ -77,7 +77,7 @@ impl Regions {
     /// Splits so that a piece can have `hint`, if the new copies run clearly less often than those that then vanish.
     pub fn split_for_hint(&mut self, state: &mut State, reg: VirtReg, hint: PhysReg) -> Option<Vec<VirtReg>> {
         let wants_small_code = ["optsize", "minsize"].iter().any(|key| state.function.ir().attributes.has(key));
-        if state.is_local(reg) || wants_small_code || state.progress.stage(reg) >= Stage::SplitSmaller {
+        if wants_small_code || state.progress.stage(reg) >= Stage::SplitSmaller {
             return None;
         }
         let copies = state.function.mentions(reg).filter(|&mention| would_vanish(state, reg, mention, hint));
@@ -332,8 +332,8 @@ fn add_through_blocks(
             }
             let wish = |is_blocked| if is_blocked { Wish::MustSpill } else { Wish::Stack };
             let exit = wish(last >= state.last_slot(block, &state.interval(reg).main));
-            let first_copy = slots.at_place(state.function, state.first_place(block, reg));
-            taken.push(Wishes { block, entry: wish(first.is_earlier_inst(first_copy)), exit });
+
+            taken.push(Wishes { block, entry: wish(first <= slots.start(block)), exit });
         } else {
             free.push(block);
         }

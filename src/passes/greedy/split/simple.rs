@@ -9,6 +9,9 @@ use crate::passes::greedy::queue::Stage;
 use crate::passes::greedy::weights::whole_copy;
 use crate::target::LaneMask;
 
+/// llc trusts a lane to be live only if every register that has it is made up of its parts, as from dword 16 on.
+const COUNTED_AS_LIVE: LaneMask = LaneMask(u64::MAX << 32);
+
 pub fn split_around_blocks(state: &mut State, uses: &Uses) -> Option<Vec<VirtReg>> {
     let is_restricted = state.is_restricted(uses.reg);
     let chosen = uses.blocks.iter().filter(|stretch| uses.is_worth_isolating(state, stretch, is_restricted));
@@ -72,5 +75,5 @@ fn reads_lanes_that_end(state: &State, head: Inst, reg: VirtReg, slot: Slot) -> 
             (_, _, true) => {}
         }
     }
-    !state.interval(reg).lanes_at(slot, whole).contains(read)
+    !(state.interval(reg).lanes_at(slot, whole) & COUNTED_AS_LIVE).contains(read)
 }
