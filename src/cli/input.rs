@@ -38,6 +38,13 @@ pub struct TargetFlags {
 }
 
 impl TargetFlags {
+    /// The flags that name the target which a file was read for.
+    pub fn of(input: &Input) -> TargetFlags {
+        let TargetName { triple, cpu, features } = input.module.target.clone();
+        let given = |text: String| (!text.is_empty()).then_some(text);
+        TargetFlags { mtriple: Some(triple), march: None, mcpu: given(cpu), mattr: Vec::from_iter(given(features)) }
+    }
+
     /// The target where neither the flags nor the IR name one.
     fn fallback(&self, source: &str) -> TargetName {
         let line = self.mtriple.is_none().then(|| shell::parse(&script::first_run_line(source)?).ok()).flatten();

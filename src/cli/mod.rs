@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod console;
 mod crash;
+mod equiv;
 mod files;
 mod input;
 mod manual;
@@ -24,9 +25,10 @@ pub use test::{TestResult, TestSettings, Update, Verdict, run_test};
 /// Threads get as much stack as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
-static SUBCOMMANDS: [Subcommand; 5] = [
+static SUBCOMMANDS: [Subcommand; 6] = [
     Subcommand::of::<check::Check>("check"),
     Subcommand::of::<test::Test>("test"),
+    Subcommand::of::<equiv::Equiv>("equiv"),
     Subcommand::of::<report::Report>("report"),
     Subcommand::of::<manual::Completions>("completions"),
     Subcommand::of::<manual::Manual>("manual"),

@@ -1,0 +1,127 @@
+//! Looks for a run in which the two functions can be told apart.
+
+use super::machine::{Event, Machine, World};
+use super::program::{Action, EffectKind, Program};
+use super::value::Graph;
+use super::{AFTER, BEFORE, Finding, Pair};
+use crate::target::Opcode;
+
+const MOST_RUNS: u64 = 2000;
+/// In dwords read or written, over all runs and in one.
+const TOTAL_WORK: usize = 4_000_000;
+const WORK_PER_RUN: usize = 8_000_000;
+
+/// A pseudo whose expansion the checker does not know, so that a run would tell the two apart wrongly.
+fn has_unknown_expansion(opcode: Opcode) -> bool {
+    opcode.name().contains("_INDIRECT_REG_")
+        || opcode == Opcode::V_MOV_B64_DPP_PSEUDO
+        || opcode.name().starts_with("SI_SPILL")
+}
+
+pub fn find_difference(programs: &Pair<Program>, graph: &Graph) -> Option<Finding> {
+    let unknown = |program: &Program| {
+        program.operations.iter().filter_map(|operation| program.opcode_of(operation)).any(has_unknown_expansion)
+    };
+    if unknown(&programs[BEFORE]) != unknown(&programs[AFTER]) {
+        return None;
+    }
+    let uses_lanes = |program: &Program| {
+        program.operations.iter().any(|it| matches!(it.action, Action::WriteLane { .. } | Action::ReadLane { .. }))
+    };
+    let diverges = programs.iter().any(|program| program.writes_exec || uses_lanes(program));
+    let threads = if diverges { programs[BEFORE].function.subtarget.wave_size() as usize } else { 1 };
+    let mut work = 0;
+    for seed in 0..MOST_RUNS {
+        let machines = run(programs, World { graph, seed, threads });
+        work += machines[BEFORE].work;
+        let found = compare_runs(programs, &machines, threads);
+        if found.is_some() || work > TOTAL_WORK {
+            return found;
+        }
+    }
+    None
+}
+
+fn run<'a>(programs: &'a Pair<Program>, world: World<'a>) -> Pair<Machine<'a>> {
+    let [mut before, mut after] = programs.each_ref().map(|program| Machine::new(world, program));
+    let most_blocks = 32 + 3 * programs[BEFORE].function.block_count();
+    while before.next.is_some() && before.path.len() < most_blocks && before.work < WORK_PER_RUN {
+        before.step();
+    }
+    let is_behind = |after: &Machine| before.next.is_none() || after.events.len() < before.events.len();
+    while after.next.is_some() && is_behind(&after) && after.path.len() < 4 * most_blocks {
+        after.step();
+    }
+    [before, after]
+}
+
+/// The events of a run, with neighbouring stores in an order that does not depend on scheduling.
+fn ordered<'a>(program: &Program, machine: &'a Machine) -> Vec<&'a Event> {
+    let effect = |event: &Event| &program.effects[event.effect as usize];
+    let is_store = |event: &Event| effect(event).kind == EffectKind::Store;
+    let mut events: Vec<&Event> = machine.events.iter().collect();
+    while machine.next.is_some() && events.last().is_some_and(|event| is_store(event)) {
+        events.pop();
+    }
+    for stores in events.chunk_by_mut(|first, second| is_store(first) && is_store(second)) {
+        stores.sort_by_key(|event| effect(event).key);
+    }
+    events
+}
+
+fn compare_runs(programs: &Pair<Program>, machines: &Pair<Machine>, threads: usize) -> Option<Finding> {
+    let events = [BEFORE, AFTER].map(|side| ordered(&programs[side], &machines[side]));
+    for place in 0..events[BEFORE].len().max(events[AFTER].len()) {
+        let pair = events.each_ref().map(|events| events.get(place).copied());
+        let effects =
+            [BEFORE, AFTER].map(|side| pair[side].map(|event| &programs[side].effects[event.effect as usize]));
+        let finding = match (pair, effects) {
+            ([Some(before), Some(after)], [Some(ours), Some(theirs)]) if ours.opcode == theirs.opcode => {
+                compare_inputs(programs, [before, after], threads)
+            }
+            // Control flow may have another shape and still do the same, and a run that was cut short shows nothing.
+            _ if effects.iter().flatten().any(|effect| effect.kind == EffectKind::Branch) => return None,
+            _ if (0..2).any(|side| pair[side].is_none() && machines[side].next.is_some()) => return None,
+            _ => {
+                let [ours, theirs] =
+                    effects.map(|effect| effect.map_or("nothing".to_owned(), |it| format!("`{}`", it.opcode.name())));
+                let spans =
+                    [BEFORE, AFTER].map(|side| effects[side].map(|effect| programs[side].inst(effect.inst).span()));
+                Some(Finding::new(format!("{theirs} happens in place of {ours}"), spans))
+            }
+        };
+        if let Some(finding) = finding {
+            let path = &machines[BEFORE].path;
+            return Some(
+                finding
+                    .along(programs[BEFORE].function, &path[..pair[BEFORE].map_or(path.len(), |event| event.progress)]),
+            );
+        }
+    }
+    None
+}
+
+fn compare_inputs(programs: &Pair<Program>, events @ [before, after]: Pair<&Event>, threads: usize) -> Option<Finding> {
+    let effects = events.map(|event| event.effect);
+    let sources = &programs[BEFORE].sources[programs[BEFORE].effects[before.effect as usize].sources.range()];
+    for (input, wanted) in before.inputs.iter().enumerate() {
+        let Some(found) = after.inputs.get(input) else {
+            return Some(Finding::of_input(programs, effects, input, |read| format!("{read} is no longer read")));
+        };
+        let is_vector =
+            matches!(sources[input].origin, super::program::Origin::Place(place) if programs[BEFORE].is_vector(place));
+        let watched =
+            (0..threads).filter(|thread| if is_vector { before.active >> thread & 1 != 0 } else { *thread == 0 });
+        let is_wrong = |&thread: &usize| {
+            let (wanted, found) = (wanted.at(thread), found.at(thread));
+            wanted.known & (!found.known | wanted.bits ^ found.bits) != 0
+        };
+        if let Some(thread) = watched.clone().find(is_wrong) {
+            let is_lost = wanted.at(thread).known & !found.at(thread).known != 0;
+            let fault = if is_lost { "is undefined" } else { "has another value" };
+            let extent = if watched.clone().all(|thread| is_wrong(&thread)) { "" } else { " in some threads" };
+            return Some(Finding::of_input(programs, effects, input, |read| format!("{read} {fault}{extent}")));
+        }
+    }
+    None
+}
