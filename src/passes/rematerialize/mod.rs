@@ -17,7 +17,7 @@ use load::Load;
 use ranking::Ranking;
 use split::Split;
 use sweep::Sweep;
-use threads::ThreadRules;
+pub(super) use threads::ThreadRules;
 
 const WAVES: &str = "waves";
 
@@ -41,7 +41,7 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
         context.analyses.keep_liveness(function, liveness);
         return Ok(());
     }
-    let rules = ThreadRules::new(function, &mut context.analyses);
+    let rules = ThreadRules::new(function, &liveness.dominators);
     let rematerializer = Rematerializer::with_filter(function, &liveness, threads::regions(function), |reg| {
         rules.allow_value(function, reg)
     });

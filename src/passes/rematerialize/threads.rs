@@ -3,11 +3,10 @@
 //! A vector instruction writes only the active threads. A clone is therefore made under the same exec as its users,
 //! which must not look at other threads, and from inputs that each thread sees as it did at the original.
 
-use crate::analysis::{Analyses, Loops};
+use crate::analysis::{Dominators, Loops};
 use crate::mir::{BlockId, Function, Inst, VirtReg};
 use crate::passes::rematerializer::Region;
 use crate::target::{GcnFlags, Opcode, PhysReg};
-use std::rc::Rc;
 
 fn changes_exec(inst: Inst) -> bool {
     inst.bundle().any(|member| member.defs().any(|def| def.reg.overlaps(PhysReg::EXEC)))
@@ -38,12 +37,11 @@ pub struct ThreadRules {
     /// Whether the active threads ever change. If not, there are no rules.
     diverges: bool,
     /// `None` if the function has a cycle that is no loop.
-    loops: Option<Rc<Loops>>,
+    loops: Option<Loops>,
 }
 
 impl ThreadRules {
-    pub fn new(function: &Function, analyses: &mut Analyses) -> ThreadRules {
-        let dominators = analyses.dominators(function);
+    pub fn new(function: &Function, dominators: &Dominators) -> ThreadRules {
         let mut is_later = vec![false; function.block_count()];
         let is_reducible = dominators.postorder().iter().all(|&block| {
             let successors = function.block(block).successors();
@@ -53,7 +51,7 @@ impl ThreadRules {
         });
         ThreadRules {
             diverges: function.all_insts().any(changes_exec),
-            loops: is_reducible.then(|| analyses.loops(function)),
+            loops: is_reducible.then(|| Loops::compute(function, dominators)),
         }
     }
 
@@ -75,7 +73,7 @@ impl ThreadRules {
     pub fn allow_clone(&self, def: Inst, from: BlockId, to: BlockId) -> bool {
         let may_vary = def.uses_reg(PhysReg::EXEC) && def.uses().any(|read| read.reg.is_virtual());
         let stays_in_loop = |loops: &Loops| loops.innermost(from).is_none_or(|inner| loops.contains(inner, to));
-        !self.diverges || !may_vary || from == to || self.loops.as_deref().is_some_and(stays_in_loop)
+        !self.diverges || !may_vary || from == to || self.loops.as_ref().is_some_and(stays_in_loop)
     }
 }
 

@@ -15,6 +15,7 @@ mod metrics;
 mod placement;
 mod region;
 mod register_edges;
+mod sinking;
 mod stages;
 mod tuning;
 mod units;

@@ -26,6 +26,10 @@ pub enum Stage {
     Unclustered,
     /// For the occupancy that the function ended up with.
     Relaxed,
+    /// After values were sunk for this many waves or, with `None`, for less spilling.
+    Sunk {
+        waves: Option<u32>,
+    },
 }
 
 pub struct RegionState {
@@ -118,6 +122,7 @@ impl<'a> Stages<'a> {
                 }
             }
         }
+        self.run_sinking();
     }
 
     /// Tries for one more wave, until a region shows that it cannot be had.
@@ -222,7 +227,8 @@ impl<'a> Stages<'a> {
             }
             Stage::Unclustered if spills => spilling.filter(|_| waves <= before.waves(function)),
             Stage::Unclustered => (!self.repays_latency(outcome)).then_some("its stalls outweigh the waves gained"),
-            Stage::First | Stage::Relaxed => spilling,
+            Stage::Sunk { waves: Some(goal) } if waves < goal => Some("it would miss the wave that was aimed at"),
+            Stage::First | Stage::Relaxed | Stage::Sunk { .. } => spilling,
         }
     }
 
@@ -241,6 +247,7 @@ impl<'a> Stages<'a> {
             Stage::First => "",
             Stage::Unclustered => " without clusters",
             Stage::Relaxed => " for fewer waves",
+            Stage::Sunk { .. } => " after rematerializing",
         };
         let verdict = objection.map_or_else(String::new, |reason| format!("; taken back, since {reason}"));
         let [old, new] = [before, &after].map(|pressure| {
