@@ -49,7 +49,7 @@ fn lower(
         set_whole_wave_vgprs_aside(function, &usage, holder_count.min(limit))?;
         lower_exec_copy(function, &usage);
     }
-    function.update_reserved();
+    // The next allocator updates the reserved registers. Until then, strict whole-wave code may take any VGPR.
     Ok(())
 }
 
