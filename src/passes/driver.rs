@@ -76,10 +76,13 @@ impl Plan {
         context.journal = Default::default();
         context.journal.explanations = self.explained.contains(pass).then(Vec::new);
         watcher.before(step, function);
-        let started = Instant::now();
+        let (started, revision) = (Instant::now(), function.revision());
         let is_skipped = pass.is_optimization && function.ir().attributes.has("optnone");
         let outcome = if is_skipped { Ok(()) } else { (pass.run)(function, context) };
         let time = started.elapsed();
+        if function.revision() != revision && !pass.keeps_allocation {
+            super::allocation::discard(context);
+        }
         function.header.properties = (function.header.properties - pass.clears) | pass.establishes;
         watcher.after(step, function, context, time);
         outcome.map_err(|diagnostic| vec![diagnostic])?;

@@ -77,6 +77,8 @@ pub struct Pass {
     pub accepts_generic: bool,
     /// Whether it leaves an `optnone` function alone.
     pub is_optimization: bool,
+    /// Whether an allocator's assignment and spill slots still hold after it has changed the code.
+    pub keeps_allocation: bool,
     /// The driver refuses a function that lacks one of these.
     pub requires: Properties,
     pub establishes: Properties,
@@ -95,6 +97,7 @@ impl Pass {
             options: &[],
             accepts_generic: false,
             is_optimization: false,
+            keeps_allocation: false,
             requires: Properties::empty(),
             establishes: Properties::empty(),
             clears: Properties::empty(),

@@ -19,6 +19,12 @@ use crate::analysis::{LiveInterval, Liveness};
 use crate::mir::{Function, VirtReg};
 use crate::target::PhysReg;
 
+/// Forgets what describes code that has since changed.
+pub fn discard(context: &mut Context) {
+    context.handover.take::<Allocation>();
+    context.handover.take::<SpillSlots>();
+}
+
 /// The state of one round of allocation.
 pub struct Allocation {
     pub assignment: Assignment,

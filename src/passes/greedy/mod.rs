@@ -35,6 +35,7 @@ pub const PASS: Pass = Pass {
     requires: Properties::NO_PHIS,
     establishes: Properties::TRACKS_DEBUG_USER_VALUES,
     clears: Properties::SSA,
+    keeps_allocation: true,
     ..Pass::new("greedy", "Assign physical registers, splitting and spilling live ranges as needed", run)
 };
 

@@ -21,6 +21,7 @@ const LANE_MASKS: Setting = Setting::switch("lane-masks", "Write COPY_LANEMASK f
 pub const PASS: Pass = Pass {
     aliases: &["virt-reg-rewriter"],
     parameters: &[KEEPS_VIRTUAL, LANE_MASKS],
+    keeps_allocation: true,
     ..Pass::new("virtregrewriter", "Replaces virtual registers with those that the allocator chose", run)
 };
 

@@ -11,6 +11,7 @@ use crate::target::{Feature, GcnFlags, Opcode, OperandName, PhysReg, RegClass, R
 pub const PASS: Pass = Pass {
     options: &[STRESS],
     is_optimization: true,
+    keeps_allocation: true,
     ..Pass::new("amdgpu-rewrite-agpr-copy-mfma", "Moves chains of MFMAs to the AGPRs that they are copied to", run)
 };
 

@@ -17,8 +17,10 @@ pub const PREALLOCATE: Pass = Pass {
     ..Pass::new("si-pre-allocate-wwm-regs", "Sets VGPRs aside for what strict whole-wave code writes", preallocate)
 };
 
-pub const LOWER_COPIES: Pass =
-    Pass::new("si-lower-wwm-copies", "Turns each WWM_COPY into a COPY with all threads active", lower_copies);
+pub const LOWER_COPIES: Pass = Pass {
+    keeps_allocation: true,
+    ..Pass::new("si-lower-wwm-copies", "Turns each WWM_COPY into a COPY with all threads active", lower_copies)
+};
 
 pub const RESERVE: Pass = Pass::new("amdgpu-reserve-wwm-regs", "Reserves the VGPRs that hold spilled SGPRs", reserve);
 
