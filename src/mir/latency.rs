@@ -21,7 +21,7 @@ impl Inst<'_> {
         if let Some((to, _)) = self.copy_operands() {
             let Some(class) = class(to).filter(|class| !class.is_sgpr()) else { return TimingForm::Small };
             let bits = if to.sub.is_some() { to.sub.size_bits() } else { class.size_bits() };
-            return if bits <= 32 { TimingForm::Narrow } else { TimingForm::Wide };
+            return if bits <= 256 { TimingForm::Narrow } else { TimingForm::Wide };
         }
         if self.opcode() == Opcode::V_ACCVGPR_WRITE_B32_e64 {
             return narrow_if(self.reg(1).and_then(class).is_some_and(|class| class.is_vgpr()));

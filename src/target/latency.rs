@@ -12,7 +12,7 @@ pub const RESOURCE_BOUND: usize = 10;
 pub enum TimingForm {
     /// On scalar registers, or on matrices of the smallest formats.
     Small,
-    /// On one vector register, or on matrices of larger formats.
+    /// On up to eight vector registers, or on matrices of larger formats.
     Narrow,
     Wide,
 }

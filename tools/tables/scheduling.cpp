@@ -46,7 +46,7 @@ MachineInstr *sample(MachineFunction &function, const MCInstrDesc &desc, StringR
   return inst;
 }
 
-// Some opcodes have a timing for each form: scalar or small formats, 32-bit vector or 8-bit formats, and wider.
+// Some opcodes have a timing for each form: scalar or small formats, vectors of up to 256 bits or 8-bit formats, and wider.
 std::string forms(Table &timings, MachineFunction &function) {
   const TargetSubtargetInfo &target = function.getSubtarget();
   TargetSchedModel model;
@@ -58,8 +58,11 @@ std::string forms(Table &timings, MachineFunction &function) {
     if (!target.getSchedModel().getSchedClassDesc(desc.getSchedClass())->isVariant())
       continue;
     opcodes.push_back(opcode);
-    for (auto [form, name] : enumerate(std::array{"SGPR0", "VGPR0", "VGPR0_VGPR1"}))
-      ofForm[form].push_back(timing(timings, target, *model.resolveSchedClass(sample(function, desc, name, form ? 0 : 4))));
+    const std::array names{"SGPR0", "VGPR0", "VGPR0_VGPR1_VGPR2_VGPR3_VGPR4_VGPR5_VGPR6_VGPR7_VGPR8"};
+    for (auto [form, name] : enumerate(names)) {
+      MachineInstr *inst = sample(function, desc, name, form ? 0 : 4);
+      ofForm[form].push_back(timing(timings, target, *model.resolveSchedClass(inst)));
+    }
   }
   return join_items(" ", list(opcodes), list(ofForm[0]), list(ofForm[1]), list(ofForm[2]));
 }

@@ -15,7 +15,7 @@ use super::{hints, metrics, tuning};
 use crate::analysis::alias::Aliases;
 use crate::analysis::{Liveness, Pressure};
 use crate::mir::{Function, IdVec, InstId};
-use crate::target::{Generation, Opcode};
+use crate::target::Generation;
 
 /// Works on one region at a time, and keeps its buffers for the next.
 ///
@@ -140,7 +140,7 @@ impl<'a> Workbench<'a> {
 
     fn tune(&mut self, may_cluster: bool) {
         let (function, graph) = (&*self.function, &mut self.graph);
-        let has_pipeline = graph.insts.iter().any(|&inst| function.inst(inst).opcode() == Opcode::SCHED_GROUP_BARRIER);
+        let has_pipeline = graph.insts.iter().any(|&inst| hints::is_pipeline(function.inst(inst)));
         if !may_cluster || has_pipeline || self.goal == Goal::Parallelism {
             return hints::apply(function, graph);
         }

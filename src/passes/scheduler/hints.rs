@@ -1,8 +1,9 @@
-//! The edges that a programmer asks for with `SCHED_BARRIER` and `SCHED_GROUP_BARRIER`.
+//! The edges that a programmer asks for with `SCHED_BARRIER`, `SCHED_GROUP_BARRIER` and `IGLP_OPT`.
 
 use super::graph::{Graph, Kind, Node};
 use crate::mir::{Function, Inst};
 use crate::target::{GcnFlags, Opcode};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 bitflags::bitflags! {
@@ -78,62 +79,125 @@ impl Sorts {
 
 /// One step of a pipeline: some instructions that come after those of the step before.
 struct Step {
-    hint: Node,
+    /// Its members come from above the hint, if one stands for it.
+    hint: Option<Node>,
     sorts: Sorts,
     room: i64,
-    /// The hint first.
     members: Vec<Node>,
+}
+
+/// Whether the instruction asks for a pipeline, which leaves no say to other heuristics.
+pub fn is_pipeline(inst: Inst) -> bool {
+    matches!(inst.opcode(), Opcode::SCHED_GROUP_BARRIER | Opcode::IGLP_OPT)
+}
+
+pub fn is_unsupported(inst: Inst) -> bool {
+    inst.opcode() == Opcode::IGLP_OPT && filler(inst).is_none()
+}
+
+/// What an `IGLP_OPT` puts after each matrix instruction, and how many.
+fn filler(request: Inst) -> Option<(Sorts, i64)> {
+    match request.imm(0)? {
+        0 => Some((Sorts::DS, 2)),
+        3 => Some((Sorts::TRANS, 1)),
+        _ => None,
+    }
 }
 
 pub fn apply(function: &Function, graph: &mut Graph) {
     let inst = |graph: &Graph, node: Node| function.inst(graph.insts[node as usize]);
+    // They are filled in the order of llc's hash table.
+    let key = |name: i64| (Reverse(name.wrapping_mul(37) & 63), name);
     let mut pipelines = BTreeMap::<_, Vec<Step>>::new();
-    for hint in graph.nodes().rev() {
-        let view = inst(graph, hint);
-        if view.opcode() == Opcode::SCHED_GROUP_BARRIER {
-            let step = Step { hint, sorts: Sorts::in_mask(view), room: view.imm(1).unwrap_or(0), members: vec![hint] };
-            pipelines.entry(view.imm(2)).or_default().push(step);
-        } else if view.opcode() == Opcode::SCHED_BARRIER {
-            let held = Sorts::in_mask(view).held_back();
-            for node in graph.nodes() {
-                if held.include(inst(graph, node)) {
-                    graph.require(node.min(hint), node.max(hint), Kind::Artificial);
+    let mut is_last_hint = true;
+    for node in graph.nodes().rev() {
+        let hint = inst(graph, node);
+        let step = |hint, (sorts, room)| Step { hint, sorts, room, members: Vec::new() };
+        match hint.opcode() {
+            Opcode::SCHED_BARRIER => {
+                let held = Sorts::in_mask(hint).held_back();
+                for other in graph.nodes() {
+                    if held.include(inst(graph, other)) {
+                        graph.require(other.min(node), other.max(node), Kind::Artificial);
+                    }
                 }
             }
+            Opcode::SCHED_GROUP_BARRIER => {
+                let step = step(Some(node), (Sorts::in_mask(hint), hint.imm(1).unwrap_or(0)));
+                pipelines.entry(key(hint.imm(2).unwrap_or(0))).or_default().push(step);
+            }
+            Opcode::IGLP_OPT if is_last_hint => {
+                let matrices = graph.nodes().filter(|&node| Sorts::of(inst(graph, node)).contains(Sorts::MATRIX));
+                let pair = filler(hint).into_iter().flat_map(|filler| [filler, (Sorts::MATRIX, 1)]);
+                let steps = pair.cycle().take(6 * matrices.count()).map(|contents| step(None, contents));
+                pipelines.entry(key(0)).or_default().extend(steps);
+            }
+            _ => continue,
         }
+        is_last_hint = false;
     }
+    let mut trial_edges = Vec::new();
     for steps in pipelines.values_mut() {
-        for node in graph.nodes().rev() {
-            place(graph, steps, node, inst(graph, node));
+        steps.reverse();
+        graph.nodes().for_each(|node| assign(graph, steps, node, inst(graph, node), &mut trial_edges));
+    }
+    remove(graph, &mut trial_edges);
+    for step in pipelines.values().flatten() {
+        step.hint.into_iter().for_each(|hint| order_before(graph, step, hint));
+    }
+    for steps in pipelines.values() {
+        for (position, step) in steps.iter().enumerate().filter(|(_, step)| !step.members.is_empty()) {
+            let later = steps[position + 1..].iter().flat_map(|later| later.hint.iter().chain(&later.members));
+            later.for_each(|&node| order_before(graph, step, node));
         }
     }
 }
 
-/// Gives a node to the step with room where the fewest of its edges would close a cycle. `steps` are last first.
-fn place(graph: &mut Graph, steps: &mut [Step], node: Node, inst: Inst) {
-    let mut best: Option<(usize, usize)> = None;
+fn order_before(graph: &mut Graph, step: &Step, node: Node) {
+    for &member in &step.members {
+        graph.require(member, node, Kind::Artificial);
+    }
+}
+
+fn remove(graph: &mut Graph, edges: &mut Vec<(Node, Node)>) {
+    edges.drain(..).for_each(|(from, to)| graph.disconnect(from, to, Kind::Artificial));
+}
+
+/// Gives a node to the first step with room where the fewest of its edges would close a cycle.
+fn assign(graph: &mut Graph, steps: &mut [Step], node: Node, inst: Inst, kept_edges: &mut Vec<(Node, Node)>) {
+    let (mut best, mut tried_edges) = (None::<(usize, usize)>, Vec::new());
     for (position, step) in steps.iter().enumerate() {
-        if step.hint > node && step.members.len() as i64 <= step.room && step.sorts.include(inst) {
-            let misses = edges(steps, position, node).filter(|&(from, to)| graph.reaches(to, from)).count();
+        let has_room = (step.members.len() as i64) < step.room;
+        if has_room && step.hint.is_none_or(|hint| node < hint) && step.sorts.include(inst) {
+            let misses = try_in(graph, steps, position, node, &mut tried_edges);
+            remove(graph, &mut tried_edges);
             best = best.filter(|best| best.0 <= misses).or(Some((misses, position)));
             if misses == 0 {
                 break;
             }
         }
     }
-    let Some((_, position)) = best else { return };
-    for (from, to) in edges(steps, position, node) {
-        if !graph.reaches(from, to) {
-            graph.require(from, to, Kind::Artificial);
-        }
+    if let Some((_, position)) = best {
+        try_in(graph, steps, position, node, kept_edges);
+        steps[position].members.push(node);
     }
-    steps[position].members.push(node);
 }
 
-/// The edges that put a node of one step in order with the members of the others.
-fn edges(steps: &[Step], own: usize, node: Node) -> impl Iterator<Item = (Node, Node)> {
-    let others = steps.iter().enumerate().filter(move |&(position, _)| position != own);
-    others.flat_map(move |(position, step)| {
-        step.members[1..].iter().map(move |&member| if position < own { (node, member) } else { (member, node) })
-    })
+/// Puts a node of one step in order with the members of the others. Returns how many could not be.
+fn try_in(graph: &mut Graph, steps: &[Step], own: usize, node: Node, added: &mut Vec<(Node, Node)>) -> usize {
+    let mut misses = 0;
+    for (position, step) in steps.iter().enumerate().filter(|&(position, _)| position != own) {
+        for &member in &step.members {
+            let (from, to) = if position < own { (member, node) } else { (node, member) };
+            if graph.reaches(from, to) {
+                continue;
+            }
+            if graph.require(from, to, Kind::Artificial) {
+                added.push((from, to));
+            } else {
+                misses += 1;
+            }
+        }
+    }
+    misses
 }

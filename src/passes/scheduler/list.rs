@@ -249,10 +249,14 @@ impl<'a> ListScheduler<'a> {
 
     fn move_down(&mut self, node: Node) {
         self.move_before(node, self.floor);
-        let inputs = self.values.of(node).iter().flat_map(|touch| self.values.inputs(touch));
-        let ending = inputs.map(|&input| self.values.values[input as usize]).filter(|value| !value.is_live_out);
-        let is_passed = |&reader: &Node| reader != self.graph.exit() && !self.jobs[reader as usize].is_placed;
-        self.moves.extend(ending.map(|value| value.last_reader).filter(is_passed).map(Move::Overtake));
+        for touch in self.values.of(node).iter().filter(|touch| touch.read.any()) {
+            let register = &self.values.registers[touch.register as usize];
+            let inputs = self.values.inputs(touch).iter().map(|&input| self.values.values[input as usize]);
+            let of_lanes = inputs.filter(|value| !value.is_live_out).map(|value| value.last_reader);
+            let last_readers = of_lanes.chain(register.last_reader.filter(|_| register.at_exit.is_empty()));
+            let is_passed = |&reader: &Node| reader != self.graph.exit() && !self.jobs[reader as usize].is_placed;
+            self.moves.extend(last_readers.filter(is_passed).map(Move::Overtake));
+        }
     }
 
     /// Brings the placed copies and constants that exist only for this node's physical registers next to it.

@@ -26,7 +26,7 @@ use super::{Context, Pass, Setting, SettingKind};
 use crate::analysis::alias::Aliases;
 use crate::diagnostic::Diagnostic;
 use crate::mir::Function;
-use crate::target::{Feature, Opcode};
+use crate::target::Feature;
 use attempt::Workbench;
 use choice::Goal;
 use stages::Stages;
@@ -79,8 +79,8 @@ fn goal(function: &Function, context: &Context) -> Result<Goal, Diagnostic> {
     if function.subtarget.has(Feature::SI_SCHEDULER) {
         return lacks(function.header.span, "the feature `si-scheduler`");
     }
-    if let Some(request) = function.all_insts().find(|inst| inst.opcode() == Opcode::IGLP_OPT) {
-        return lacks(request.span(), "the pipelines of `IGLP_OPT`");
+    if let Some(request) = function.all_insts().find(|&inst| hints::is_unsupported(inst)) {
+        return lacks(request.span(), "`IGLP_OPT` with a strategy other than 0 or 3");
     }
     let position = match function.ir().attributes.get(STRATEGY.name) {
         Some(name) if MISSING_STRATEGIES.contains(&name) => {

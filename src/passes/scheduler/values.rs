@@ -30,6 +30,7 @@ pub struct Register {
     pub weight: Weight,
     pub at_entry: LaneMask,
     pub at_exit: LaneMask,
+    pub last_reader: Option<Node>,
     /// In [`Values::parts`].
     parts: Range<u32>,
 }
@@ -215,7 +216,14 @@ impl Values {
             at_entry |= if enters { lanes } else { LaneMask::NONE };
             at_exit |= if leaves { lanes } else { LaneMask::NONE };
         }
-        self.registers.push(Register { holder, weight, at_entry, at_exit, parts: first..self.parts.len() as u32 });
+        self.registers.push(Register {
+            holder,
+            weight,
+            at_entry,
+            at_exit,
+            last_reader: None,
+            parts: first..self.parts.len() as u32,
+        });
         self.registers.len() as u32 - 1
     }
 
@@ -237,6 +245,7 @@ impl Values {
                 (value.readers, value.last_reader) = (value.readers + 1, node);
                 self.inputs.push(input);
                 touch.read |= lanes;
+                self.registers[touch.register as usize].last_reader = Some(node);
             }
             if lanes.overlaps(named_written) {
                 latest = Some(self.add_value(lanes));
