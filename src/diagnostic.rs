@@ -25,8 +25,25 @@ pub struct Diagnostic {
     pub span: Option<Span>,
     /// Other places that explain it, such as "defined here".
     pub labels: Vec<(Span, String)>,
+    /// Show [`Diagnostic::advice`] rather than this.
     pub help: Option<String>,
+    pub misspelling: Option<Box<Misspelling>>,
 }
+
+/// A name that is missing from a table so large that the nearest is only looked for if the error is shown.
+#[derive(Clone, Debug)]
+pub struct Misspelling {
+    pub written: String,
+    pub known: fn() -> Vec<&'static str>,
+}
+
+impl PartialEq for Misspelling {
+    fn eq(&self, other: &Misspelling) -> bool {
+        self.written == other.written
+    }
+}
+
+impl Eq for Misspelling {}
 
 impl Diagnostic {
     pub fn at(span: Span, message: impl Into<String>) -> Diagnostic {
@@ -34,7 +51,7 @@ impl Diagnostic {
     }
 
     pub fn unlocated(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), span: None, labels: Vec::new(), help: None }
+        Diagnostic { message: message.into(), span: None, labels: Vec::new(), help: None, misspelling: None }
     }
 
     pub fn with_label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {
@@ -49,11 +66,18 @@ impl Diagnostic {
 
     /// Proposes the known name that is nearest to `written`, if one is near.
     pub fn suggesting<'a>(self, written: &str, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
-        match nearest(written, known) {
-            Some(name) => self.with_help(format!("did you mean `{name}`?")),
-            None => self,
-        }
+        Diagnostic { help: suggestion(written, known).or(self.help), ..self }
     }
+
+    /// What to do about it, if that is known.
+    pub fn advice(&self) -> Option<String> {
+        let search = |name: &Misspelling| suggestion(&name.written, (name.known)());
+        self.help.clone().or_else(|| self.misspelling.as_deref().and_then(search))
+    }
+}
+
+fn suggestion<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(written, known).map(|name| format!("did you mean `{name}`?"))
 }
 
 /// The first of the `known` names with the fewest edits from `written`, ignoring case.

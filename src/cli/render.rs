@@ -83,7 +83,7 @@ impl<'a> SourceFile<'a> {
         };
         line(diagnostic.span, severity.name(), &diagnostic.message);
         diagnostic.labels.iter().for_each(|(span, label)| line(Some(*span), "note", label));
-        diagnostic.help.iter().for_each(|help| line(diagnostic.span, "help", help));
+        diagnostic.advice().iter().for_each(|help| line(diagnostic.span, "help", help));
         text
     }
 
@@ -95,7 +95,7 @@ impl<'a> SourceFile<'a> {
         };
         let mut object = place(diagnostic.span, &diagnostic.message);
         object["severity"] = severity.name().into();
-        object["help"] = diagnostic.help.clone().into();
+        object["help"] = diagnostic.advice().into();
         object["labels"] = diagnostic.labels.iter().map(|(span, label)| place(Some(*span), label)).collect();
         format!("{object}\n")
     }
@@ -109,7 +109,7 @@ impl<'a> SourceFile<'a> {
             labels.push(LabeledSpan::new_with_span(label_of(other), self.first_line(other)?));
         }
         let mut details = MietteDiagnostic::new(printable(&diagnostic.message)).with_labels(labels);
-        details.help = diagnostic.help.as_deref().map(|help| printable(help).into());
+        details.help = diagnostic.advice().map(|help| printable(&help).into());
         details.severity = (severity == Severity::Note).then_some(miette::Severity::Advice);
         let mut theme = if colour { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
         (theme.characters.error, theme.characters.advice) = ("error:".into(), "note:".into());

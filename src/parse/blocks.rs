@@ -2,10 +2,11 @@
 
 use memchr::memmem;
 
-use super::cursor::{Cursor, Parsed, fail, is_name_byte, unknown};
+use super::cursor::{Cursor, Parsed, Word, fail, is_name_byte, unknown};
 use super::limits::MAX_SUCCESSOR_LISTS;
 use super::reader::Reader;
 use super::register::physical_register;
+use super::symbol::ir_block;
 use super::token;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{BlockId, InstFlags, InstId, IrValue, LiveIn, Probability, Properties};
@@ -98,7 +99,7 @@ impl<'a> Reader<'a> {
     fn block_attributes(&mut self, cursor: &mut Cursor<'a>, block: BlockId) -> Parsed<()> {
         let (start, mut printed) = (cursor.at, [const { String::new() }; ATTRIBUTES.len()]);
         while cursor.peek() != b')' {
-            let word = if cursor.sees("%ir-block.") { super::cursor::Word::default() } else { cursor.name() };
+            let word = if cursor.sees("%ir-block.") { Word::default() } else { cursor.name() };
             let key = if word.text.is_empty() && cursor.peek() == b'%' { "%ir-block" } else { word.text };
             let Some(position) = ATTRIBUTES.iter().position(|&known| known == key) else {
                 return unknown("block attribute", word, ATTRIBUTES);
@@ -131,14 +132,14 @@ impl<'a> Reader<'a> {
         data.is_asm_branch_target |= key == "inlineasm-br-indirect-target";
         Ok(match key {
             "%ir-block" => {
-                let name = self.ir_block(cursor, self.ir_body())?;
+                let name = ir_block(cursor, self.ir_body())?;
                 let is_bare = name.bytes().all(is_name_byte) && !name.starts_with(|c: char| c.is_ascii_digit());
                 if is_bare && self.function.block(block).name.is_empty() {
                     self.function.block_mut(block).name = self.function.pool.add(&name);
                 }
                 format!("%ir-block.{name}")
             }
-            "ir-block-address-taken" => format!("{key} %ir-block.{}", self.ir_block(cursor, self.ir_body())?),
+            "ir-block-address-taken" => format!("{key} %ir-block.{}", ir_block(cursor, self.ir_body())?),
             "align" => cursor.parse("a power of two", token::power_of_two).map(|align| unless(align == 1, &align))?,
             "call-frame-size" => cursor.number().map(|size| unless(size == 0, &size))?,
             "bbsections" => cursor.parse("a section", token::bare_name).map(|name| unless(name == "0", &name))?,

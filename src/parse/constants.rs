@@ -60,10 +60,11 @@ pub(super) fn float(cursor: &mut Cursor, ty: &str, text: &mut String) -> Parsed<
             }
         }
     };
-    match printed {
-        Some(printed) => Ok(text.extend([" ", &printed])),
-        None => fail(cursor.span_since(start), format!("a `{ty}` cannot hold this value exactly")),
-    }
+    let Some(printed) = printed else {
+        return fail(cursor.span_since(start), format!("a `{ty}` cannot hold this value exactly"));
+    };
+    text.extend([" ", &printed]);
+    Ok(())
 }
 
 /// Six significant digits if they are exact, and otherwise the bits of the double.

@@ -1,12 +1,8 @@
 //! A position in the input. The common tokens are read here, byte by byte; the others by the nom parsers of `token`.
 
-use std::cell::RefCell;
-use std::convert::Infallible;
-
 use nom::Parser;
-use rustc_hash::FxHashMap;
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::{Diagnostic, Misspelling, Span};
 
 /// The error is boxed so that results stay in registers.
 pub(super) type Parsed<T> = Result<T, Box<Diagnostic>>;
@@ -24,18 +20,11 @@ pub(super) fn unknown<'k, T>(what: &str, name: Word, known: impl IntoIterator<It
 }
 
 /// Like [`unknown`], for the target's tables. Searching one takes milliseconds, and a file from another version of
-/// LLVM may have the same unknown name thousands of times, so the errors are remembered.
+/// LLVM may have thousands of unknown names, so that is left until the error is shown.
 #[cold]
-pub(super) fn not_in_table<T>(what: &'static str, name: Word, known: impl Iterator<Item = &'static str>) -> Parsed<T> {
-    thread_local! {
-        static ERRORS: RefCell<FxHashMap<(&'static str, String), Box<Diagnostic>>> = RefCell::default();
-    }
-    let mut error = ERRORS.with_borrow_mut(|errors| {
-        let search = || unknown::<Infallible>(what, name, known).unwrap_err();
-        errors.entry((what, excerpt(name.text))).or_insert_with(search).clone()
-    });
-    error.span = Some(name.span());
-    Err(error)
+pub(super) fn not_in_table<T>(what: &str, name: Word, known: fn() -> Vec<&'static str>) -> Parsed<T> {
+    let misspelling = Some(Box::new(Misspelling { written: excerpt(name.text), known }));
+    unknown(what, name, []).map_err(|error| Box::new(Diagnostic { misspelling, ..*error }))
 }
 
 /// The start of a text that may be too long to quote.
@@ -276,9 +265,10 @@ impl<'a> Cursor<'a> {
             ahead.name();
         }
         let found = ahead.since(start);
-        let shown = match first.is_ascii_graphic() || first.is_alphanumeric() {
-            true => format!("`{}`", excerpt(found.text)),
-            false => format!("the character U+{:04X}", first as u32),
+        let shown = match first {
+            _ if first.is_ascii_graphic() || first.is_alphanumeric() => format!("`{}`", excerpt(found.text)),
+            '\x1b' => "a terminal's colour code".to_owned(),
+            _ => format!("the character U+{:04X}", first as u32),
         };
         fail(found.span(), format!("expected {what}, found {shown}"))
     }

@@ -68,7 +68,7 @@ impl Documents {
         let end = span.range().end;
         if cursor.peek() != b'|' {
             self.functions.push(function_document(source, Span::new(line, end - line)));
-        } else if self.ir.is_some() || !self.functions.is_empty() {
+        } else if self.ir.is_some() || self.functions.iter().any(Result::is_ok) {
             self.functions.push(fail(Span::new(cursor.at, 1), "only the first document of a file can hold LLVM IR"));
         } else {
             cursor.next_line();

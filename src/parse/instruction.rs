@@ -71,11 +71,14 @@ fn flags_and_opcode(cursor: &mut Cursor) -> Parsed<(InstFlags, Opcode)> {
         } else if word.text.is_empty() {
             return cursor.expected("an opcode");
         } else {
-            let words = InstFlags::WORDS.map(|flag| flag.1).into_iter().chain(FLAG_WORDS);
-            let known = words.chain(["successors", "liveins"]).chain(Opcode::all().map(Opcode::name));
-            return not_in_table(if is_lowercase { "word" } else { "opcode" }, word, known);
+            return not_in_table(if is_lowercase { "word" } else { "opcode" }, word, words_before_operands);
         }
     }
+}
+
+fn words_before_operands() -> Vec<&'static str> {
+    let keywords = InstFlags::WORDS.map(|flag| flag.1).into_iter().chain(FLAG_WORDS).chain(["successors", "liveins"]);
+    keywords.chain(Opcode::all().map(Opcode::name)).collect()
 }
 
 impl<'a> Reader<'a> {

@@ -28,13 +28,12 @@ impl<T: Copy> Numbered<T> {
     }
 
     pub fn define(&mut self, number: u32, span: Span, value: T) -> Parsed<()> {
-        match self.entries.get(number) {
-            None => Ok(_ = self.entries.insert(number, (value, span))),
-            Some((_, first)) => {
-                let error = Diagnostic::at(span, format!("`{}{number}` is defined twice", self.prefix));
-                Err(error.with_label(first, "first defined here").into())
-            }
+        if let Some((_, first)) = self.entries.get(number) {
+            let error = Diagnostic::at(span, format!("`{}{number}` is defined twice", self.prefix));
+            return Err(error.with_label(first, "first defined here").into());
         }
+        self.entries.insert(number, (value, span));
+        Ok(())
     }
 
     pub fn get(&self, number: u32) -> Option<T> {
@@ -59,6 +58,8 @@ pub(super) struct Reader<'a> {
     pub function: Function,
     pub errors: Vec<Diagnostic>,
     ir_body: OnceCell<IrBody<'a>>,
+    /// Those that a `blockaddress` points into, by position in the module.
+    pub other_ir_bodies: FxHashMap<usize, IrBody<'a>>,
     pub numbered_regs: NumberMap<VirtReg>,
     pub named_regs: FxHashMap<&'a str, VirtReg>,
     /// Where each register's class or bank is first given; empty until then.
@@ -93,6 +94,7 @@ impl<'a> Reader<'a> {
             function,
             errors: Vec::new(),
             ir_body: OnceCell::new(),
+            other_ir_bodies: FxHashMap::default(),
             numbered_regs: NumberMap::new(text_bytes),
             named_regs: FxHashMap::default(),
             declarations: IdVec::default(),

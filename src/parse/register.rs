@@ -80,14 +80,15 @@ pub(super) fn physical_register(cursor: &mut Cursor) -> Parsed<PhysReg> {
         return cursor.expected("a physical register, such as `$vgpr0`");
     }
     let name = cursor.register_name();
-    PhysReg::named(name.text).map_or_else(|| not_in_table("register", name, PhysReg::all().map(PhysReg::name)), Ok)
+    PhysReg::named(name.text)
+        .map_or_else(|| not_in_table("register", name, || PhysReg::all().map(PhysReg::name).collect()), Ok)
 }
 
 pub(super) fn subregister_index(cursor: &mut Cursor) -> Parsed<SubIndex> {
     let name = cursor.name();
     match SubIndex::named(name.text) {
         Some(index) if index.is_some() => Ok(index),
-        _ => not_in_table("subregister index", name, SubIndex::all().skip(1).map(SubIndex::name)),
+        _ => not_in_table("subregister index", name, || SubIndex::all().skip(1).map(SubIndex::name).collect()),
     }
 }
 
@@ -163,7 +164,7 @@ impl<'a> Reader<'a> {
         let bank = || Bank::ALL.into_iter().find(|bank| bank.name() == word.text);
         if class.is_none() && bank().is_none() && word.text != "_" {
             self.declarations[reg] = if first.len == 0 { Span::new(word.start, 0) } else { first };
-            let known = RegClass::all().map(RegClass::name).chain(Bank::ALL.map(Bank::name));
+            let known = || RegClass::all().map(RegClass::name).chain(Bank::ALL.map(Bank::name)).collect();
             return not_in_table("register class", word, known);
         }
         if first.len > 0 && &self.module.source()[first.range()] != word.text {

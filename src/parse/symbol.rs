@@ -113,7 +113,7 @@ fn intrinsic(cursor: &mut Cursor, text: &mut String) -> Parsed<()> {
     let overloaded = || stems.find_map(Intrinsic::named).filter(|intrinsic| intrinsic.is_overloaded());
     match Intrinsic::named(word.text).or_else(overloaded) {
         Some(intrinsic) => append!(text, "(@{})", intrinsic.name()),
-        None => return not_in_table("intrinsic", word, Intrinsic::all().map(Intrinsic::name)),
+        None => return not_in_table("intrinsic", word, || Intrinsic::all().map(Intrinsic::name).collect()),
     }
     cursor.expect_mark(b')')
 }
@@ -123,6 +123,19 @@ fn shuffle_mask(cursor: &mut Cursor, text: &mut String) -> Parsed<()> {
     let lanes = cursor.parse("lanes, such as `(0, undef)`", lanes)?;
     let lanes: Vec<_> = lanes.iter().map(|&lane| if lane == -1 { "undef".into() } else { lane.to_string() }).collect();
     append!(text, "({})", lanes.join(", "));
+    Ok(())
+}
+
+fn instruction_reference(cursor: &mut Cursor, text: &mut String) -> Parsed<()> {
+    let pair = parenthesized((character::u32, mark(','), character::u32));
+    let (inst, _, operand) = cursor.parse("`(INSTRUCTION, OPERAND)`", pair)?;
+    append!(text, "({inst}, {operand})");
+    Ok(())
+}
+
+fn live_out(cursor: &mut Cursor, text: &mut String) -> Parsed<()> {
+    let names: Vec<_> = register_list(cursor)?.iter().map(|reg| format!("${}", reg.name())).collect();
+    append!(text, "({})", names.join(", "));
     Ok(())
 }
 
@@ -220,15 +233,8 @@ impl<'a> Reader<'a> {
                 choice(cursor, text, "target index", target::target_indices().map(|index| index.0))?;
                 (SymbolKind::TargetIndex, offset(cursor, text))
             }
-            "dbg-instr-ref" => {
-                let pair = parenthesized((character::u32, mark(','), character::u32));
-                let (inst, _, operand) = cursor.parse("`(INSTRUCTION, OPERAND)`", pair)?;
-                (SymbolKind::DebugInstructionReference, Ok(append!(text, "({inst}, {operand})")))
-            }
-            "liveout" => {
-                let names: Vec<_> = register_list(cursor)?.iter().map(|reg| format!("${}", reg.name())).collect();
-                (SymbolKind::LiveOut, Ok(append!(text, "({})", names.join(", "))))
-            }
+            "dbg-instr-ref" => (SymbolKind::DebugInstructionReference, instruction_reference(cursor, text)),
+            "liveout" => (SymbolKind::LiveOut, live_out(cursor, text)),
             _ => return other_keyword_symbol(cursor, word, text),
         };
         read.map(|_| kind)
@@ -252,31 +258,30 @@ impl<'a> Reader<'a> {
         Err(error.suggesting(&name, known).into())
     }
 
-    /// `%ir-block.NAME`. Returns the name as it is printed.
-    pub(super) fn ir_block(&self, cursor: &mut Cursor<'a>, body: &IrBody) -> Parsed<String> {
-        let (start, mut text) = (cursor.at, String::new());
-        cursor.parse("`%ir-block.NAME`", tag("%ir-block."))?;
-        let name = name(cursor, &mut text)?;
-        match body.value(&name) {
-            Some(IrValue::Block) => Ok(text),
-            None if may_be_unnamed(body, &name) => Ok(text),
-            _ => fail(cursor.span_since(start), format!("the function's IR has no block `{text}`")),
-        }
-    }
-
-    fn block_address(&self, cursor: &mut Cursor<'a>, text: &mut String) -> Parsed<()> {
+    fn block_address(&mut self, cursor: &mut Cursor<'a>, text: &mut String) -> Parsed<()> {
         cursor.expect_mark(b'(')?;
         text.push('(');
         let start = *cursor;
         let Some(function) = self.global(cursor, text)?.function else { return start.expected("a function") };
         cursor.expect_mark(b',')?;
-        let block = match function == self.function.header.ir_function {
-            true => self.ir_block(cursor, self.ir_body())?,
-            false => self.ir_block(cursor, &ir_body(self.module, &self.module.functions[function]))?,
-        };
+        let module = self.module;
+        let body = self.other_ir_bodies.entry(function).or_insert_with(|| ir_body(module, &module.functions[function]));
+        let block = ir_block(cursor, body)?;
         append!(text, ", %ir-block.{block})");
         cursor.expect_mark(b')')?;
         offset(cursor, text)
+    }
+}
+
+/// `%ir-block.NAME`. Returns the name as it is printed.
+pub(super) fn ir_block(cursor: &mut Cursor, body: &IrBody) -> Parsed<String> {
+    let (start, mut text) = (cursor.at, String::new());
+    cursor.parse("`%ir-block.NAME`", tag("%ir-block."))?;
+    let name = name(cursor, &mut text)?;
+    match body.value(&name) {
+        Some(IrValue::Block) => Ok(text),
+        None if may_be_unnamed(body, &name) => Ok(text),
+        _ => fail(cursor.span_since(start), format!("the function's IR has no block `{text}`")),
     }
 }
 
@@ -284,10 +289,9 @@ impl<'a> Reader<'a> {
 pub(super) fn external(cursor: &mut Cursor, text: &mut String) -> Parsed<()> {
     cursor.expect_mark(b'&')?;
     text.push('&');
-    match cursor.try_parse(token::bare_name) {
-        Some(bare) => Ok(push_symbol_name(text, bare.as_bytes())),
-        None => name(cursor, text).map(drop),
-    }
+    let Some(bare) = cursor.try_parse(token::bare_name) else { return name(cursor, text).map(drop) };
+    push_symbol_name(text, bare.as_bytes());
+    Ok(())
 }
 
 /// A typed integer or a CFI directive, whose first word has been read.
