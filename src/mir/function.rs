@@ -175,6 +175,24 @@ impl Function {
         self.add_virt_reg(VirtRegInfo { class, bank, ty, is_whole_wave, ..VirtRegInfo::default() })
     }
 
+    /// Moves each register, with its operands, to another number. `number_of` must be a permutation.
+    /// Hints and the header's live-ins keep the numbers that they have.
+    pub fn renumber_virt_regs(&mut self, number_of: impl Fn(VirtReg) -> VirtReg) {
+        let numbers: IdVec<VirtReg, VirtReg> = self.virt_regs().map(number_of).collect();
+        let (infos, heads) = (self.virt_regs.clone(), self.virtual_heads.clone());
+        for reg in numbers.ids() {
+            (self.virt_regs[numbers[reg]], self.virtual_heads[numbers[reg]]) = (infos[reg], heads[reg]);
+        }
+        for operand in &mut self.operands {
+            if let Operand::Reg(operand) = operand
+                && let Some(&number) = operand.reg.virt().and_then(|reg| numbers.get(reg))
+            {
+                operand.reg = number.into();
+            }
+        }
+        self.note_change();
+    }
+
     /// Forgets every virtual register. No operand may name one.
     pub fn clear_virt_regs(&mut self) {
         self.virt_regs = IdVec::default();

@@ -27,15 +27,16 @@ impl DebugValues {
     }
 
     /// Blanks each debug value of one register at which the joined register will hold a value of the other.
+    /// Each register comes with its name.
     pub fn forget_overwritten(
         &self,
         function: &mut Function,
-        regs: [VirtReg; 2],
+        regs: [(VirtReg, VirtReg); 2],
         ranges: &[LiveRange; 2],
         plan: &Plan,
     ) {
-        for (side, reg) in regs.into_iter().enumerate() {
-            let places = self.0.get(&reg).into_iter().flatten();
+        for (side, (reg, name)) in regs.into_iter().enumerate() {
+            let places = self.0.get(&name).into_iter().flatten();
             for &(slot, inst) in places.filter(|&&(slot, _)| ranges[1 - side].is_live_at(slot)) {
                 let own = ranges[side].segments.get(ranges[side].find(slot));
                 let survives = own.is_some_and(|own| {

@@ -15,6 +15,8 @@ pub struct Aftermath {
     pub main_to_shrink: bool,
     /// Whether undefined lanes were involved.
     pub has_gaps: bool,
+    /// Whether a def took over from a value of the other register.
+    pub has_replaced: bool,
 }
 
 impl Coalescer<'_> {
@@ -37,7 +39,8 @@ impl Coalescer<'_> {
             )
         });
 
-        let mut aftermath = Aftermath::default();
+        let has_replaced = plan.verdicts.iter().flatten().any(|verdict| verdict.fate == Fate::Replaces);
+        let mut aftermath = Aftermath { has_replaced, ..Aftermath::default() };
         let subranges = self.merge_lanes(pair, &mut aftermath);
         let mut joined = LiveInterval { subranges, ..LiveInterval::default() };
         let mut mains = [kept, absorbed].map(|reg| std::mem::take(&mut self.liveness.intervals[reg].main));
@@ -49,7 +52,8 @@ impl Coalescer<'_> {
         let ends = self.cut_replaced(&mut plan, &mut mains);
         self.erase_insts(pair, &plan, &defs, &mut aftermath);
         drop_placeholders(&plan, &mut mains, &joined.subranges);
-        self.debug_values.forget_overwritten(self.function, [kept, absorbed], &mains, &plan);
+        let regs = [kept, absorbed].map(|reg| (reg, self.names.of(reg)));
+        self.debug_values.forget_overwritten(self.function, regs, &mains, &plan);
         joined.main = unite(&plan, mains);
         self.liveness.extend(self.function, &mut joined.main, &ends, &[]);
         self.liveness.intervals[kept] = joined;
@@ -60,7 +64,7 @@ impl Coalescer<'_> {
 
     fn is_too_costly(&mut self, reg: VirtReg) -> bool {
         self.liveness.intervals[reg].main.defs.len() >= self.limits.large_value_count && {
-            let attempts = self.attempts_on_large.entry(reg).or_default();
+            let attempts = self.attempts_on_large.entry(self.names.of(reg)).or_default();
             *attempts += 1;
             *attempts > self.limits.attempts_when_large
         }

@@ -8,6 +8,7 @@ mod conflicts;
 mod consistency;
 mod debug_values;
 mod merge;
+mod names;
 mod order;
 mod pair;
 mod recompute;
@@ -22,6 +23,7 @@ use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, InstId, Properties, VirtReg};
 use crate::target::RegClass;
 use debug_values::DebugValues;
+use names::Names;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub const PASS: Pass = Pass {
@@ -63,13 +65,23 @@ struct Coalescer<'a> {
     journal: &'a mut Journal,
     limits: Limits,
     debug_values: DebugValues,
+    /// By name, as are `to_widen` and `debug_values`.
     attempts_on_large: FxHashMap<VirtReg, u64>,
     /// Sources of recomputed copies whose intervals are longer than they need be.
     to_shrink: FxHashSet<VirtReg>,
     /// Joined registers, which may no longer need so narrow a class.
     to_widen: Vec<(VirtReg, RegClass)>,
-    /// Registers whose intervals may leave out lanes that the code seems to define. See `undefined`.
+    names: Names,
+    notes: Notes,
+}
+
+/// What is known of registers' intervals, which deleting dead code can change too.
+#[derive(Default)]
+struct Notes {
+    /// Their intervals may leave out lanes that the code seems to define. See `undefined`.
     with_gaps: FxHashSet<VirtReg>,
+    /// Each of their operands that reads is known to find a live lane.
+    founded: FxHashSet<VirtReg>,
 }
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
@@ -89,11 +101,13 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
         attempts_on_large: FxHashMap::default(),
         to_shrink: FxHashSet::default(),
         to_widen: Vec::new(),
-        with_gaps: FxHashSet::default(),
+        names: Names::default(),
+        notes: Notes::default(),
     };
     if context.options.switch("join-liveintervals") != Some(false) {
         coalescer.visit_copies(&loops, &context.options);
     }
+    coalescer.restore_names();
     let is_current = coalescer.settle_all();
     coalescer.widen_classes();
     let liveness = coalescer.liveness;
@@ -115,6 +129,7 @@ impl Coalescer<'_> {
     /// Shrinks a register to its reads and splits it if it came apart. Returns the instructions that are now dead.
     fn shrink(&mut self, reg: VirtReg) -> Vec<InstId> {
         let mut dead = Vec::new();
+        self.notes.founded.remove(&reg);
         if self.liveness.shrink(self.function, reg, &mut dead) {
             self.split(reg);
         }
@@ -123,13 +138,13 @@ impl Coalescer<'_> {
 
     fn split(&mut self, reg: VirtReg) {
         let parts = self.liveness.split_components(self.function, reg);
-        if self.with_gaps.contains(&reg) {
-            self.with_gaps.extend(parts);
+        if self.notes.with_gaps.contains(&reg) {
+            self.notes.with_gaps.extend(parts);
         }
     }
 
     fn delete_dead(&mut self, mut dead: Vec<InstId>) {
-        dead_defs::eliminate(self.function, &mut self.liveness, &mut dead, &mut self.with_gaps);
+        dead_defs::eliminate(self.function, &mut self.liveness, &mut dead, &mut self.notes);
     }
 
     fn shrink_postponed(&mut self) {
@@ -162,11 +177,14 @@ impl Coalescer<'_> {
     }
 }
 
-/// The parts of a register with gaps have them too.
-impl dead_defs::Observer for FxHashSet<VirtReg> {
+impl dead_defs::Observer for Notes {
+    fn will_shrink(&mut self, _: &Function, _: &Liveness, reg: VirtReg) {
+        self.founded.remove(&reg);
+    }
+
     fn did_split(&mut self, _: &mut Function, _: &mut Liveness, new: VirtReg, original: VirtReg) {
-        if self.contains(&original) {
-            self.insert(new);
+        if self.with_gaps.contains(&original) {
+            self.with_gaps.insert(new);
         }
     }
 }

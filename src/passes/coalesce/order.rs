@@ -20,13 +20,14 @@ impl Coalescer<'_> {
                 remaining.append(&mut locals);
                 depth = loops.depth(block);
             }
-            let copies = self.function.insts(block).filter(|&inst| moved_parts(inst).is_some());
+            let copies: Vec<_> = self.function.insts(block).filter(|&inst| moved_parts(inst).is_some()).collect();
+            let rivals = if postpones_terminals { self.rivals(&copies) } else { Vec::new() };
             let mut terminals = Vec::new();
             let mut add = |copy: Inst| {
                 if globals_first && self.is_local(copy) { locals.push(copy.id) } else { globals.push(copy.id) }
             };
             for copy in copies {
-                if postpones_terminals && self.blocks_better_copy(copy) { terminals.push(copy) } else { add(copy) }
+                if self.blocks_better_copy(copy, &rivals) { terminals.push(copy) } else { add(copy) }
             }
             terminals.into_iter().for_each(add);
             self.try_each(&mut globals);
@@ -68,23 +69,34 @@ impl Coalescer<'_> {
         to.reg.virt().zip(from.reg.virt()).is_some_and(|(to, from)| in_one_block(to) || in_one_block(from))
     }
 
-    /// Whether the copy's result is copied nowhere else, yet joining it would rule out another copy of its source.
-    fn blocks_better_copy(&self, copy: Inst) -> bool {
-        let (function, intervals) = (&*self.function, &self.liveness.intervals);
-        let Some((to, from)) = moved_parts(copy).and_then(|(to, from)| to.0.virt().zip(from.0.virt())) else {
-            return false;
-        };
-        let other_copies = |reg: VirtReg, known: InstId| {
-            let insts = function.mentions(reg).map(|mention| function.inst(mention.inst));
-            insts.filter(move |inst| inst.id != known && inst.is_copy_like())
-        };
-        other_copies(to, copy.id).next().is_none()
-            && other_copies(from, copy.id).filter(|other| other.block() == copy.block()).any(|other| {
-                let rival = moved_parts(other).and_then(|(to, source)| if to.0 == from { source } else { to }.0.virt());
-                rival.is_some_and(|rival| {
-                    other_copies(rival, other.id).next().is_some()
-                        && intervals[rival].main.overlaps(&intervals[to].main)
-                })
-            })
+    fn has_other_copy(&self, reg: VirtReg, known: InstId) -> bool {
+        self.function.mentions(reg).any(|other| other.inst != known && self.function.inst(other.inst).is_copy_like())
     }
+
+    /// Sorted pairs of a register and one that it is copied to or from in the block, and that has further copies.
+    fn rivals(&self, copies: &[Inst]) -> Vec<(VirtReg, VirtReg)> {
+        let mut rivals = Vec::new();
+        for (copy, (to, from)) in copies.iter().filter_map(|&copy| Some((copy.id, virtual_ends(copy)?))) {
+            rivals.extend([(to, from), (from, to)].into_iter().filter(|&(_, rival)| self.has_other_copy(rival, copy)));
+        }
+        rivals.sort_unstable();
+        rivals.dedup();
+        rivals
+    }
+
+    /// Whether the copy's result is copied nowhere else, yet joining it would rule out another copy of its source.
+    fn blocks_better_copy(&self, copy: Inst, rivals: &[(VirtReg, VirtReg)]) -> bool {
+        let (intervals, Some((to, from))) = (&self.liveness.intervals, virtual_ends(copy)) else { return false };
+        let mut of_source = rivals[rivals.partition_point(|&(reg, _)| reg < from)..]
+            .iter()
+            .take_while(|pair| pair.0 == from)
+            .peekable();
+        of_source.peek().is_some()
+            && !self.has_other_copy(to, copy.id)
+            && of_source.any(|&(_, rival)| intervals[rival].main.overlaps(&intervals[to].main))
+    }
+}
+
+fn virtual_ends(copy: Inst) -> Option<(VirtReg, VirtReg)> {
+    moved_parts(copy).and_then(|(to, from)| to.0.virt().zip(from.0.virt()))
 }

@@ -11,21 +11,30 @@ use smallvec::SmallVec;
 
 impl Coalescer<'_> {
     pub(super) fn rename_joined(&mut self, pair: VirtualPair, mut aftermath: Aftermath) {
+        let was_postponed = self.to_shrink.contains(&pair.absorbed.reg);
+        if pair.class.has_vector_registers() {
+            self.to_widen.push((self.names.of(pair.kept.reg), pair.class));
+        }
+        let pair = self.with_fewer_operands_absorbed(pair);
         let (kept, absorbed) = (pair.kept.reg, pair.absorbed.reg);
         self.function.set_class(kept, pair.class);
-        if pair.class.has_vector_registers() {
-            self.to_widen.push((kept, pair.class));
+        if self.notes.with_gaps.remove(&absorbed) {
+            self.notes.with_gaps.insert(kept);
         }
-        aftermath.has_gaps |= self.with_gaps.remove(&absorbed) || self.with_gaps.contains(&kept);
         if pair.kept.place.is_some() {
             self.rename(kept, kept, pair.kept.place, &mut aftermath);
         }
+        if aftermath.has_gaps || aftermath.has_replaced || pair.kept.place.is_some() {
+            self.notes.founded.remove(&kept);
+        }
         self.flag_kept_operands(kept, &mut aftermath);
+        if self.function.defs(absorbed).any(|def| def.operand.sub.is_some() || pair.absorbed.place.is_some()) {
+            self.notes.founded.remove(&kept);
+        }
         self.rename(absorbed, kept, pair.absorbed.place, &mut aftermath);
 
-        let interval = &mut self.liveness.intervals[kept];
-        let shrinks_lanes = interval.subranges_in(aftermath.lanes_to_shrink).next().is_some();
-        if shrinks_lanes || aftermath.main_to_shrink || self.to_shrink.contains(&absorbed) {
+        let shrinks_lanes = self.liveness.intervals[kept].subranges_in(aftermath.lanes_to_shrink).next().is_some();
+        if shrinks_lanes || aftermath.main_to_shrink || was_postponed {
             self.shrink(kept);
         }
         if aftermath.has_gaps {
@@ -36,7 +45,7 @@ impl Coalescer<'_> {
     /// The lanes that the kept register's own operands read may have turned out undefined.
     fn flag_kept_operands(&mut self, reg: VirtReg, aftermath: &mut Aftermath) {
         let interval = &self.liveness.intervals[reg];
-        if !interval.has_subranges() {
+        if !interval.has_subranges() || !self.notes.founded.insert(reg) {
             return;
         }
         let reading = self.function.mentions(reg).filter(|mention| mention.operand.reads());
@@ -54,7 +63,7 @@ impl Coalescer<'_> {
     fn flag_undefined(&mut self, reg: VirtReg, mention: Mention, slot: Slot, aftermath: &mut Aftermath) {
         self.function.set_flags(mention.inst, mention.index, RegFlags::UNDEF, true);
         aftermath.main_to_shrink |= self.liveness.intervals[reg].main.query(slot).value_out().is_none();
-        aftermath.has_gaps = true;
+        aftermath.has_gaps |= mention.operand.is_use();
     }
 
     /// Makes every operand of `old` name the part `place` of `new`, whose interval already includes it.

@@ -109,7 +109,8 @@ impl Coalescer<'_> {
 
     /// Notes that a register may have gaps, and rebuilds it if its interval and its operands disagree.
     pub(super) fn settle(&mut self, reg: VirtReg) {
-        self.with_gaps.insert(reg);
+        self.notes.with_gaps.insert(reg);
+        self.notes.founded.remove(&reg);
         self.liveness.intervals[reg].remove_empty_subranges();
         if !is_consistent(self.function, &self.liveness, reg) {
             self.rebuild(reg);
@@ -175,7 +176,7 @@ impl Coalescer<'_> {
                 continue;
             }
             self.split(reg);
-            if self.with_gaps.contains(&reg) || self.has_sourceless_lanes(reg) {
+            if self.notes.with_gaps.contains(&reg) || self.has_sourceless_lanes(reg) {
                 is_current &= self.close_gaps(reg);
             } else if self.liveness.intervals[reg].has_subranges() && self.flag_undefined_reads(reg, |_| true) {
                 self.rebuild(reg);
