@@ -25,6 +25,7 @@ mod memory;
 mod mentions;
 mod module;
 mod operand;
+mod prolog;
 mod recompute;
 mod reserved;
 mod spellings;

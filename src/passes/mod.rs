@@ -5,6 +5,7 @@ mod coalesce;
 mod context;
 mod copy_propagation;
 pub mod dead_defs;
+mod debug_values;
 pub mod driver;
 mod expand;
 mod greedy;

@@ -79,6 +79,13 @@ impl Slots {
         self.entry(slot).inst
     }
 
+    /// The instruction at `slot` or, if there is none, the nearest one before it in its block.
+    pub fn inst_up_to(&self, slot: Slot) -> Option<InstId> {
+        let start = self.start(self.block_at(slot));
+        let earlier = std::iter::successors(Some(slot.base()), |&slot| self.previous_entry(slot));
+        earlier.take_while(|&slot| slot != start).find_map(|slot| self.inst_at(slot))
+    }
+
     /// At a boundary, the block that starts there.
     #[inline]
     pub fn block_at(&self, slot: Slot) -> BlockId {

@@ -30,7 +30,8 @@ impl Edit {
     }
 
     /// Gives the new registers their intervals, widest classes, weights and hints, and returns them.
-    pub fn finish(self, state: &mut State) -> Vec<VirtReg> {
+    /// Source variables follow them out of the registers in `replaced`.
+    pub fn finish(self, state: &mut State, replaced: &[VirtReg]) -> Vec<VirtReg> {
         let regs = self.new_regs(state);
         for &reg in &regs {
             state.liveness.ensure(state.function, reg);
@@ -39,6 +40,7 @@ impl Edit {
             state.function.widen_class(reg);
             state.weigh(reg);
         }
+        replaced.iter().for_each(|&old| state.debug_values.follow_split(old, &regs, &state.liveness));
         regs
     }
 }

@@ -149,7 +149,8 @@ impl<'a> Eviction<'a> {
         let yields_to_hint = self.is_for_hint && stage < Stage::Spill && !has_its_hint;
         let is_lesser = ours > theirs && (yields_to_hint || state.interval(self.reg).weight > weight);
         // Evicting a later generation is a last resort.
-        let broken_hints = u32::from(has_its_hint) + if ours < theirs { 10 } else { 0 };
+        let copies = u32::from(has_its_hint) + if ours < theirs { 10 } else { 0 };
+        let broken_hints = copies * state.function.class(rival).copy_cost().unwrap_or(u8::MAX.into());
         (is_lesser || self.is_urgent(state, rival)).then_some(Cost { broken_hints, heaviest: weight })
     }
 

@@ -33,7 +33,7 @@ pub const PASS: Pass = Pass {
     ],
     options: &[STRESS],
     requires: Properties::NO_PHIS,
-    establishes: Properties::TRACKS_DEBUG_USER_VALUES,
+
     clears: Properties::SSA,
     keeps_allocation: true,
     ..Pass::new("greedy", "Assign physical registers, splitting and spilling live ranges as needed", run)

@@ -6,6 +6,7 @@ use super::queue::{Progress, Queue};
 use crate::analysis::{Frequencies, LiveInterval, Liveness, Loops};
 use crate::mir::{Function, IdVec, InstId, VirtReg};
 use crate::passes::allocation::{Allocation, Interference, Orders, SpillSlots};
+use crate::passes::debug_values::DebugValues;
 use crate::passes::{Context, Journal, Settings};
 use crate::target::PhysReg;
 use std::collections::BTreeMap;
@@ -36,6 +37,7 @@ pub struct State<'a> {
     pub loops: Rc<Loops>,
     pub frequencies: Rc<Frequencies>,
     pub orders: Rc<Orders>,
+    pub debug_values: DebugValues,
     pub restores: ExecRestores,
     pub queue: Queue,
     pub progress: Progress,
@@ -61,6 +63,7 @@ impl<'a> State<'a> {
         let liveness = context.analyses.take_liveness(function);
         State {
             journal: std::mem::take(&mut context.journal),
+            debug_values: DebugValues::take(context, function, &liveness),
             allocation: Allocation::take(context, function, &liveness),
             liveness,
             spill_slots: context.handover.take().unwrap_or_default(),
@@ -82,6 +85,7 @@ impl<'a> State<'a> {
         context.journal = self.journal;
         context.handover.put(self.allocation);
         context.handover.put(self.spill_slots);
+        context.handover.put(self.debug_values);
         context.analyses.keep_liveness(self.function, self.liveness);
     }
 

@@ -7,6 +7,7 @@ mod lost_defs;
 mod operands;
 
 use super::allocation::Allocation;
+use super::debug_values::DebugValues;
 use super::{Context, Journal, Pass, Setting};
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
@@ -40,6 +41,7 @@ struct Rewriter<'a> {
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
     let mut liveness = context.analyses.take_liveness(function);
     let allocation = Allocation::take(context, function, &liveness);
+    let debug_values = DebugValues::take(context, function, &liveness);
     let is_last_round = !context.parameters.is_on(KEEPS_VIRTUAL.name);
     if is_last_round {
         check_all_assigned(function, &allocation)?;
@@ -55,8 +57,11 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     };
     rewriter.rewrite_function()?;
     if is_last_round {
+        debug_values.emit(function, &liveness.slots, &allocation.assignment);
         forget_virtual_registers(function);
         liveness.intervals = Default::default();
+    } else {
+        context.handover.put(debug_values);
     }
     context.analyses.keep_liveness(function, liveness);
     Ok(())

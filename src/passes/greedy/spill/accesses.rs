@@ -4,6 +4,7 @@ use super::{Spiller, bundles_naming, operands_naming};
 use crate::analysis::{Slot, ValueId};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{FrameIndex, InstId, Mention, NewInst, Place, RegFlags, RegOperand, VirtReg};
+use crate::passes::greedy::weights::whole_copy;
 use crate::target::{Opcode, RegClass};
 
 impl Spiller<'_, '_> {
@@ -45,14 +46,14 @@ impl Spiller<'_, '_> {
             return Ok(());
         }
         if let Some(sibling) = self.copied_sibling(inst, reg) {
+            self.state.liveness.ensure(self.state.function, sibling);
             let at = self.state.liveness.slots.of(head);
             if self.group.contains(&sibling) {
                 self.inner_copies.insert(head);
                 return Ok(());
             } else if !operands[0].operand.is_def() {
                 // The copy becomes a reload, so its result is in the slot already.
-                let value = self.state.interval(sibling).main.value_at(at.reg());
-                value.into_iter().for_each(|value| self.drop_later_stores(sibling, value, slot));
+                self.drop_later_stores(sibling, at.reg(), slot);
             } else if self.store_at_source(sibling, at, slot)? {
                 self.state.function.set_flags(head, 0, RegFlags::DEAD, true);
                 self.dead.push(head);
@@ -77,7 +78,7 @@ impl Spiller<'_, '_> {
         let original_value = original.value_at(copy);
         let held = original.segments.iter().filter(|segment| Some(segment.value) == original_value);
         state.spill_slots[slot].cover(held.copied());
-        self.drop_later_stores(source, value, slot);
+        self.drop_later_stores(source, def, slot);
         let place = match self.state.liveness.slots.inst_at(def) {
             Some(inst) => self.state.below_exec_restore(self.state.function.after(inst), source),
             None => self.state.first_place(block, source),
@@ -87,22 +88,21 @@ impl Spiller<'_, '_> {
         Ok(true)
     }
 
-    /// Given that a value of `reg` is in the slot, removes the stores of it and of its copies.
-    fn drop_later_stores(&mut self, reg: VirtReg, value: ValueId, slot: FrameIndex) {
-        let mut pending = vec![(reg, value)];
-        while let Some((reg, value)) = pending.pop() {
-            if self.group.contains(&reg) {
-                continue;
-            }
+    /// Given that the value that `reg` gets at `written` is in the slot, removes the stores of it and of its copies.
+    fn drop_later_stores(&mut self, reg: VirtReg, written: Slot, slot: FrameIndex) {
+        let mut pending = vec![(reg, written)];
+        while let Some((reg, written)) = pending.pop() {
+            // A register that this very spill made has no interval yet.
+            let value = self.state.liveness.ensure(self.state.function, reg).main.value_at(written);
+            let Some(value) = value.filter(|_| !self.group.contains(&reg)) else { continue };
             let (state, mut stores) = (&*self.state, Vec::new());
-            let range = &state.liveness.intervals[reg].main;
             for read in state.function.uses(reg) {
                 let (inst, at) = (state.function.inst(read.inst), state.liveness.slots.of(read.inst));
                 let is_store = inst.slot_store().is_some_and(|store| store.value.reg == reg && store.slot == slot);
                 let target = self.copied_sibling(inst, reg);
-                if (is_store || target.is_some()) && range.value_at(at) == Some(value) {
+                if (is_store || target.is_some()) && state.interval(reg).main.value_at(at) == Some(value) {
                     stores.extend(is_store.then_some(inst.id));
-                    pending.extend(target.and_then(|to| Some((to, state.interval(to).main.value_at(at.reg())?))));
+                    pending.extend(target.map(|target| (target, at.reg())));
                 }
             }
             let state = &mut *self.state;
@@ -122,7 +122,7 @@ impl Spiller<'_, '_> {
         let &[Mention { inst: copy, operand: ours, index }] = operands else { return Ok(false) };
         let inst = function.inst(copy);
         let is_plain = !inst.is_bundled() && !ours.is_implicit() && (ours.is_def() || ours.reads());
-        let Some((to, from)) = crate::passes::greedy::weights::whole_copy(inst).filter(|_| is_plain) else {
+        let Some((to, from)) = whole_copy(inst).filter(|_| is_plain) else {
             return Ok(false);
         };
         let (other, has_more, origin) = (if index == 0 { from } else { to }, inst.operands().len() > 2, inst.origin());

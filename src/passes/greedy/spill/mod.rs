@@ -38,11 +38,12 @@ pub fn spill(state: &mut State, stored: &mut StoredValues, reg: VirtReg) -> Resu
     if reg != original {
         spiller.gather_group(reg);
     }
+    let replaced = spiller.group.clone();
     spiller.recompute_reads();
     if !spiller.group.is_empty() {
         spiller.move_to_slot()?;
     }
-    let regs = edit.finish(state);
+    let regs = edit.finish(state, &replaced);
     regs.iter().for_each(|&reg| state.progress.start_at(reg, Stage::Done));
     Ok(regs)
 }

@@ -74,6 +74,7 @@ impl Spiller<'_, '_> {
         {
             self.narrow_load(copy, new, read);
         }
+        self.state.liveness.ensure(self.state.function, new);
         true
     }
 

@@ -169,10 +169,8 @@ impl<'s, 'a> Editor<'s, 'a> {
 
     /// The instruction at `slot` may have been deleted.
     fn place_after(&self, slot: Slot) -> Place {
-        let (slots, block) = (&self.state.liveness.slots, self.state.liveness.slots.block_at(slot));
-        let earlier = std::iter::successors(Some(slot.base()), |&slot| slots.previous_entry(slot));
-        let inst = earlier.take_while(|&slot| slot != slots.start(block)).find_map(|slot| slots.inst_at(slot));
-        inst.map_or(self.state.function.start_of(block), |inst| self.state.function.after(inst))
+        let (function, slots) = (&*self.state.function, &self.state.liveness.slots);
+        slots.inst_up_to(slot).map_or(function.start_of(slots.block_at(slot)), |inst| function.after(inst))
     }
 
     fn copy_if_live(&mut self, piece: usize, slot: Slot, place: Place) -> Option<Slot> {

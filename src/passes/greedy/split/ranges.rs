@@ -46,7 +46,7 @@ impl Editor<'_, '_> {
                 regs.push((component, piece));
             }
         }
-        edit.finish(state);
+        edit.finish(state, &[edit.parent]);
         regs
     }
 
