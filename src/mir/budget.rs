@@ -12,6 +12,8 @@ pub struct Budget {
     pub work_group_occupancy: (u32, u32),
     /// Without those that are set aside for VCC, flat scratch and XNACK.
     pub max_sgprs: u32,
+    /// The same if the function should turn out to need flat scratch.
+    pub assured_sgprs: u32,
     /// VGPRs and AGPRs together where they share a file; otherwise of each.
     pub max_vector_registers: u32,
     pub max_vgprs: u32,
@@ -25,11 +27,15 @@ impl Budget {
         let waves_per_eu = waves_per_eu(subtarget, function, flat_work_group_size);
         let max_vector_registers = vector_registers(subtarget, function, waves_per_eu, info.dynamic_vgpr_block_size);
         let (max_vgprs, max_agprs) = share_vector_registers(subtarget, function, max_vector_registers);
+        let has_flat =
+            subtarget.has(Feature::ARCHITECTED_FLAT_SCRATCH) || initializes_flat_scratch(subtarget, function);
+        let may_have_flat = subtarget.has(Feature::FLAT_ADDRESS_SPACE);
         Budget {
             flat_work_group_size,
             waves_per_eu,
             work_group_occupancy: subtarget.work_group_occupancy(info.lds_size, flat_work_group_size),
-            max_sgprs: sgprs(subtarget, function, waves_per_eu, preloaded_sgprs),
+            max_sgprs: sgprs(subtarget, function, waves_per_eu, preloaded_sgprs, has_flat),
+            assured_sgprs: sgprs(subtarget, function, waves_per_eu, preloaded_sgprs, may_have_flat),
             max_vector_registers,
             max_vgprs,
             max_agprs,
@@ -69,8 +75,7 @@ fn initializes_flat_scratch(subtarget: &Subtarget, function: &IrFunction) -> boo
 }
 
 /// The SGPRs at the end of the file that hold VCC and, before gfx10, the XNACK mask and the flat scratch base.
-fn special_sgprs(subtarget: &Subtarget, function: &IrFunction) -> u32 {
-    let has_flat = subtarget.has(Feature::ARCHITECTED_FLAT_SCRATCH) || initializes_flat_scratch(subtarget, function);
+fn special_sgprs(subtarget: &Subtarget, has_flat: bool) -> u32 {
     match subtarget.generation {
         Generation::Gfx8 | Generation::Gfx9 if has_flat => 6,
         Generation::Gfx7 if has_flat => 4,
@@ -79,8 +84,8 @@ fn special_sgprs(subtarget: &Subtarget, function: &IrFunction) -> u32 {
     }
 }
 
-fn sgprs(subtarget: &Subtarget, function: &IrFunction, waves: (u32, u32), preloaded: u32) -> u32 {
-    let special = special_sgprs(subtarget, function);
+fn sgprs(subtarget: &Subtarget, function: &IrFunction, waves: (u32, u32), preloaded: u32, has_flat: bool) -> u32 {
+    let special = special_sgprs(subtarget, has_flat);
     let possible = subtarget.min_sgprs(waves.1)..=subtarget.max_sgprs(waves.0, false);
     let requested = function.attributes.number("amdgpu-num-sgpr").filter(|&count| count > special);
     let total = match requested.map(|count| count.max(preloaded)) {

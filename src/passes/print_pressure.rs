@@ -3,7 +3,7 @@
 use super::{Context, Pass, Setting};
 use crate::analysis::{BlockPressure, InstPressure, LiveSet, Liveness, Pressure, Tracker};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, Properties};
+use crate::mir::Function;
 use crate::print;
 use std::fmt::{self, Write};
 
@@ -11,7 +11,6 @@ const DOWNWARD: &str = "amdgpu-print-rp-downward";
 
 pub const PASS: Pass = Pass {
     options: &[Setting::switch(DOWNWARD, "Count an instruction's inputs and results together, as the scheduler does")],
-    requires: Properties::TRACKS_LIVENESS,
     ..Pass::new("amdgpu-print-rp", "Prints the register pressure at each instruction to standard error", run)
 };
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod command_line;
+mod rematerializer;
 mod report;
 mod runner;
 mod text;

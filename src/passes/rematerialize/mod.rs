@@ -157,7 +157,13 @@ impl Search<'_> {
         }
         journal.explain_at(function.header.span, || {
             let (before, after) = (start.describe(function), outcome.load.describe(function));
-            format!("{} waves with {before} become {} with {after}", start.waves, outcome.load.waves)
+            let (old, new) = (start.spills.total, outcome.load.spills.total);
+            let spills = if old > 0 {
+                format!("; the excess over the budget falls by {}%", 100 - 100 * new.min(old) / old)
+            } else {
+                String::new()
+            };
+            format!("{} waves with {before} become {} with {after}{spills}", start.waves, outcome.load.waves)
         });
     }
 }

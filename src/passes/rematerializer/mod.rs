@@ -26,7 +26,8 @@
 //! 5. [`Rematerializer::commit`] makes the changes final.
 //!
 //! Slots are always up to date. Live intervals are brought up to date in batches, by
-//! [`Rematerializer::update_liveness`]. In between, the caller may reorder instructions but must not change them.
+//! [`Rematerializer::update_liveness`]. The caller must not change the function meanwhile, with one exception:
+//! it may reorder instructions, if only [`Rematerializer::roll_back_to`] and the commit follow.
 //!
 //! ```
 //! use mirc::analysis::Analyses;

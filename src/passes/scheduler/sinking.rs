@@ -2,7 +2,7 @@
 //!
 //! This is llc's policy. The pass `rematerialize` does more with the same rematerializer.
 
-use super::stages::{Stage, Stages};
+use super::stages::{RegionState, Stage, Stages};
 use crate::analysis::{LiveSet, Pressure, PressureLimits, RegisterFile};
 use crate::mir::{Function, IdVec, Inst, InstId, VirtReg};
 use crate::passes::rematerialize::ThreadRules;
@@ -69,6 +69,12 @@ impl Stages<'_> {
         if self.regions.len() < 2 || forecast.is_met() {
             return;
         }
+        let needed =
+            forecast.crowded.values().map(|peak| forecast.limits.excess(peak)).max().filter(|_| waves.is_some());
+        // Where AGPRs follow the VGPRs, one VGPR less may save a whole granule.
+        if self.sinkable_dwords() < needed.map_or(1, |needed| needed.saturating_sub(3).max(1)) {
+            return;
+        }
         self.update_liveness();
         let function = &*self.bench.function;
         let rules = ThreadRules::new(function, &self.bench.liveness.dominators);
@@ -105,7 +111,9 @@ impl Stages<'_> {
             let peaks = self.regions.iter().map(|state| state.peak).enumerate();
             Forecast { limits, crowded: peaks.filter(|(_, peak)| !limits.admit(peak)).collect() }
         };
-        let (spilling, info) = (forecast(PressureLimits::of_budget(function)), &function.header.info);
+        let info = &function.header.info;
+        let spilling =
+            forecast(PressureLimits::new(function, info.budget.assured_sgprs, info.budget.max_vector_registers));
         if !spilling.is_met() || self.occupancy >= info.budget.waves_per_eu.1 {
             return (None, spilling);
         }
@@ -113,6 +121,19 @@ impl Stages<'_> {
         let (sgprs, vgprs) =
             (subtarget.max_sgprs(waves, false), subtarget.max_vgprs(waves, info.dynamic_vgpr_block_size));
         (Some(waves), forecast(PressureLimits::new(function, sgprs, vgprs)))
+    }
+
+    /// At least as many as could be saved. This needs no live intervals, which are costly to update.
+    fn sinkable_dwords(&self) -> u32 {
+        let (function, slots) = (&*self.bench.function, &self.bench.liveness.slots);
+        let of_region = |state: &RegionState| -> u32 {
+            let inside = state.region.entry_slot(slots)..slots.at_place(function, state.region.end());
+            let defs = state.region.insts(function).filter(|def| def.is_rematerializable());
+            let leaves =
+                |&reg: &VirtReg| sole_user(function, reg).is_some_and(|user| !inside.contains(&slots.of(user)));
+            defs.filter_map(|def| def.reg(0)?.reg.virt()).filter(leaves).map(|reg| function.lanes(reg).dwords()).sum()
+        };
+        self.regions.iter().map(of_region).sum()
     }
 
     /// Takes the first values that help, but none that reads or feeds another. Also returns whether they seem enough.
