@@ -4,7 +4,7 @@ use super::table::{CopyId, SeenCopy};
 use super::{Propagator, matching_part, plain_copy, reads_implicitly, registers};
 use crate::analysis::{MaskReading, clobbered_units, live_in_units};
 use crate::mir::{BlockId, Inst, InstId, Operand, Properties, RegFlags, RegOperand};
-use crate::target::{Feature, PhysReg, RegClass};
+use crate::target::{PhysReg, RegClass};
 
 impl Propagator<'_> {
     pub(super) fn forward_sources(&mut self, block: BlockId, insts: &[InstId]) {
@@ -93,8 +93,10 @@ impl Propagator<'_> {
         let may_change = || self.function.is_reserved(copy.from) && !self.function.is_constant(copy.from);
         let overwrites_part =
             || inst.is_copy() && inst.modifies(copy.from) && !inst.defs().any(|def| def.reg == copy.from);
-        let is_possible =
-            accepts_source(inst, index, copy) && !reads_implicitly(inst, reg) && !overwrites_part() && !may_change();
+        let is_possible = accepts_source(inst, index, copy.from)
+            && !reads_implicitly(inst, reg)
+            && !overwrites_part()
+            && !may_change();
         is_possible.then_some((id, source))
     }
 
@@ -148,20 +150,12 @@ impl Propagator<'_> {
     }
 }
 
-/// Whether the operand can be in the class of the copy's source. A COPY must not come to need a temporary register.
-fn accepts_source(inst: Inst, index: usize, copy: &SeenCopy) -> bool {
+/// Whether the operand's class holds `source`. For a COPY, some class must hold both it and the destination.
+fn accepts_source(inst: Inst, index: usize, source: PhysReg) -> bool {
     if let Some(class) = inst.required_class(index) {
-        return class.contains(copy.from);
+        return class.contains(source);
     }
     let Some(to) = inst.reg(0).and_then(|to| to.reg.phys()).filter(|_| inst.is_copy()) else { return false };
-    let share_class = |other: PhysReg| {
-        let holds_both = |class: RegClass| class.contains(copy.from) && class.contains(other);
-        copy.from.base_class().is_some_and(holds_both) || RegClass::all().any(holds_both)
-    };
-    let needs_temporary = |other: PhysReg| {
-        let is_between_agprs = copy.from.is_agpr() && other.is_agpr();
-        is_between_agprs && !inst.function.subtarget.has(Feature::GFX90A_INSTS)
-            || copy.from == PhysReg::SCC && other == PhysReg::SCC
-    };
-    share_class(to) && (!needs_temporary(to) || needs_temporary(copy.to))
+    let holds_both = |class: RegClass| class.contains(source) && class.contains(to);
+    source.base_class().is_some_and(holds_both) || RegClass::all().any(holds_both)
 }

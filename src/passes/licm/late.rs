@@ -28,30 +28,22 @@ struct Effects {
     masks: Vec<Operand>,
     stored_slots: FxHashSet<FrameIndex>,
     candidates: Vec<Candidate>,
+    stays: Vec<(InstId, Obstacle)>,
 }
 
 pub(super) fn hoist(function: &mut Function, nest: &Nest, is_exact: bool, journal: &mut Journal) {
     for (id, preheader) in nest.outermost(function, journal) {
-        let mut effects = Effects { is_exact, ..Effects::default() };
-        effects.scan(function, nest, id, journal);
-        let mut results = Vec::new();
-        for candidate in &effects.candidates {
-            let inst = function.inst(candidate.inst);
-            let obstacle = effects.obstacle(inst, candidate).or_else(|| terminator_obstacle(inst, preheader));
-            match obstacle.or_else(|| unlisted_value_obstacle(function, nest.loops[id].header, candidate.result)) {
-                Some(obstacle) => journal.explain(function, candidate.inst, || obstacle.describe()),
-                None => {
-                    move_to_preheader(function, candidate.inst, preheader, journal);
-                    if is_exact {
-                        function.set_flags_where(candidate.inst, RegFlags::KILL, false, RegOperand::is_kill);
-                    }
-                    results.push(candidate.result);
-                }
-            }
-        }
-        if !results.is_empty() {
+        let stays = loop {
+            let mut effects = Effects { is_exact, ..Effects::default() };
+            effects.scan(function, nest, id);
+            let results = effects.move_candidates(function, nest.loops[id].header, preheader, journal);
             keep_live(function, &nest.loops[id].blocks, &results);
-        }
+            // To the exact form each result is now an invariant live-in, so its readers may follow it.
+            if !is_exact || results.is_empty() {
+                break effects.stays;
+            }
+        };
+        stays.into_iter().for_each(|(inst, obstacle)| journal.explain(function, inst, || obstacle.describe()));
     }
 }
 
@@ -83,7 +75,7 @@ fn physical(operands: impl Iterator<Item = RegOperand>) -> impl Iterator<Item = 
 }
 
 impl Effects {
-    fn scan(&mut self, function: &Function, nest: &Nest, id: LoopId, journal: &mut Journal) {
+    fn scan(&mut self, function: &Function, nest: &Nest, id: LoopId) {
         for &block in &nest.loops[id].blocks {
             self.note_live_ins(function, block, block == nest.loops[id].header);
             for inst in function.bundles(block).filter(|inst| !inst.is_debug()) {
@@ -99,7 +91,7 @@ impl Effects {
                 };
                 let obstacle = taken.map(Obstacle::ResultTaken).or(changed_input.map(Obstacle::InputChanges));
                 match obstacle.or_else(|| slot.is_none().then(fixed)?.map(Obstacle::Other)) {
-                    Some(obstacle) => journal.explain(function, inst.id, || obstacle.describe()),
+                    Some(obstacle) => self.stays.push((inst.id, obstacle)),
                     None => self.candidates.push(Candidate { inst: inst.id, result, slot }),
                 }
             }
@@ -133,7 +125,7 @@ impl Effects {
         for inst in head.bundle() {
             for &operand in inst.operands() {
                 match operand {
-                    Operand::Frame(slot) if inst.may_store() => drop(self.stored_slots.insert(slot)),
+                    Operand::Frame(slot) if inst.may_store() => self.stored_slots.extend([slot]),
                     Operand::Mask(_) | Operand::CustomMask(_) => self.note_call(inst.function, operand),
                     _ => {}
                 }
@@ -165,6 +157,29 @@ impl Effects {
             clobbered.to_mut().remove_reg(PhysReg::EXEC);
         }
         self.clobbered.union_with(&clobbered);
+    }
+
+    /// Hoists the candidates that nothing rules out, and returns their results.
+    fn move_candidates(
+        &mut self,
+        function: &mut Function,
+        header: BlockId,
+        preheader: BlockId,
+        journal: &mut Journal,
+    ) -> Vec<PhysReg> {
+        let mut results = Vec::new();
+        for candidate in std::mem::take(&mut self.candidates) {
+            let inst = function.inst(candidate.inst);
+            let obstacle = self.obstacle(inst, &candidate).or_else(|| terminator_obstacle(inst, preheader));
+            if let Some(obstacle) = obstacle.or_else(|| unlisted_value_obstacle(function, header, candidate.result)) {
+                self.stays.push((candidate.inst, obstacle));
+                continue;
+            }
+            move_to_preheader(function, candidate.inst, preheader, journal);
+            function.set_flags_where(candidate.inst, RegFlags::KILL, false, |read| self.is_exact && read.is_kill());
+            results.push(candidate.result);
+        }
+        results
     }
 
     /// What the whole of the loop has against a candidate.
@@ -211,6 +226,9 @@ fn unlisted_value_obstacle(function: &Function, header: BlockId, reg: PhysReg) -
 
 /// The hoisted results are now live all through the loop.
 fn keep_live(function: &mut Function, blocks: &[BlockId], results: &[PhysReg]) {
+    if results.is_empty() {
+        return;
+    }
     let mut units = UnitSet::EMPTY;
     results.iter().for_each(|&reg| units.insert_reg(reg));
     let kills_result =
