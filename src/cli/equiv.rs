@@ -12,7 +12,9 @@ use super::input::{Input, TargetFlags};
 use super::render::{Severity, SourceFile};
 use crate::diagnostic::Diagnostic;
 use crate::equiv::{self, AFTER, BEFORE, Finding, Pair, Verdict};
+use crate::mir::Function;
 use crate::parse::{self, Document};
+use crate::verify;
 
 const DIFFERENT: u8 = 1;
 const UNDECIDED: u8 = 3;
@@ -90,18 +92,30 @@ fn compare_files(inputs: Pair<&Input>) -> Vec<(String, Outcome)> {
     let by_name =
         inputs.map(|input| input.documents.iter().map(|it| (it.name.as_str(), it)).collect::<FxHashMap<_, _>>());
     let only_in = |side: usize| Finding { message: format!("only {} has it", inputs[side].name), ..Finding::default() };
-    let read = |side: usize, document| parse::function(&inputs[side].module, document).map_err(|errors| (side, errors));
+    let read = |side: usize, document: &Document| {
+        parse::function(&inputs[side].module, document).map_err(|errors| (side, errors))
+    };
     let compare = |document: &Document| match by_name[AFTER].get(document.name.as_str()) {
-        Some(other) => Ok(equiv::compare(
-            &parse::function(&inputs[BEFORE].module, document).map_err(|errors| (BEFORE, errors))?,
-            &read(AFTER, other)?,
-        )),
+        Some(other) => Ok(judge(&read(BEFORE, document)?, &read(AFTER, other)?)),
         None => Ok(Verdict::Different(only_in(BEFORE))),
     };
     let mut outcomes = inputs[BEFORE].map(|document| (document.name.clone(), compare(document)));
     let added = inputs[AFTER].documents.iter().filter(|document| !by_name[BEFORE].contains_key(document.name.as_str()));
     outcomes.extend(added.map(|document| (document.name.clone(), Ok(Verdict::Different(only_in(AFTER))))));
     outcomes
+}
+
+/// A result that has become ill formed means nothing, even where its values line up.
+fn judge(before: &Function, after: &Function) -> Verdict {
+    let verdict = equiv::compare(before, after);
+    let fault = (!matches!(verdict, Verdict::Different(_))).then(|| verify::function(after).into_iter().next());
+    match fault.flatten().filter(|_| verify::function(before).is_empty()) {
+        Some(fault) => {
+            let message = format!("it is no longer valid: {}", fault.message);
+            Verdict::Different(Finding { message, spans: [None, fault.span], ..Finding::default() })
+        }
+        None => verdict,
+    }
 }
 
 fn report(console: &mut Console, files: &Pair<SourceFile>, heading: &str, finding: &Finding) {

@@ -189,7 +189,7 @@ impl Walk<'_> {
                 Some(result) if matches!(operation.action, Action::Forget | Action::ReadLane { .. }) => result,
                 Some(result) => Value { output: output as u16, ..result },
             };
-            if operation.threads == Threads::Each && !is_vector && self.subject.diverges {
+            if operation.threads == Threads::Each && !is_vector && self.subject.diverges && !value.is_undefined() {
                 value = self.add(operation, Kind::Ballot { is_in_gap }, &[exec[0], exec[1], value]);
             }
             self.write(target, value, (is_in_gap && is_ordinary && is_vector).then_some(exec));
@@ -277,7 +277,7 @@ impl Walk<'_> {
         } else if !value.half().is_empty() {
             value = self.graph.add(Kind::Halves, &[value, Value::UNDEFINED]);
         }
-        if let Some([low, high]) = only_for {
+        if let Some([low, high]) = only_for.filter(|_| !(value.is_undefined() && previous.is_undefined())) {
             value = self.graph.add(Kind::Select, &[low, high, value, previous]);
         }
         self.set(target.location, value);

@@ -66,6 +66,15 @@ impl Finding {
         Finding { path: Some(labels.join(" -> ")), ..self }
     }
 
+    /// For two functions that come from one text, as around a pass.
+    pub fn in_one_file(&self, heading: &str) -> Diagnostic {
+        let mut diagnostic = self.in_file(BEFORE, format!("{heading}: {}", self.message));
+        diagnostic.span = diagnostic.span.or(self.spans[AFTER]);
+        let other = self.origins[AFTER].filter(|&span| Some(span) != self.origins[BEFORE]);
+        diagnostic.labels.extend(other.map(|span| (span, "after the pass it comes from here".to_owned())));
+        diagnostic
+    }
+
     /// The part of it that concerns one file, under `message`.
     pub fn in_file(&self, side: usize, message: String) -> Diagnostic {
         let mut diagnostic = Diagnostic { span: self.spans[side], ..Diagnostic::unlocated(message) };

@@ -1,7 +1,7 @@
 //! Chooses the blocks in which each location needs a phi.
 
 use super::placement::Gaps;
-use super::program::{Action, Location, Origin, Program, Threads};
+use super::program::{Location, Origin, Program, Threads};
 use crate::analysis::Dominators;
 use crate::mir::{BlockId, IdVec};
 use smallvec::SmallVec;
@@ -37,8 +37,7 @@ impl Accesses {
                         touch(place.location, true, false);
                     }
                 }
-                let keeps_threads =
-                    gaps.contains(index) && operation.threads != Threads::Wave && operation.action != Action::Forget;
+                let keeps_threads = gaps.contains(index) && operation.threads != Threads::Wave;
                 for target in program.targets_of(operation) {
                     touch(target.location, keeps_threads || !target.half.is_empty(), true);
                 }

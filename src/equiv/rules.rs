@@ -10,7 +10,12 @@ use super::value::{Graph, Kind, Node, Value, View};
 use super::{AFTER, BEFORE, Pair};
 use crate::analysis::{Dominators, Loops};
 use crate::mir::BlockId;
+use crate::target::Opcode;
 use std::cell::OnceCell;
+
+/// These can give any result, so they keep an undefined value undefined.
+const PERMUTATIONS: [Opcode; 4] =
+    [Opcode::V_NOT_B32_e32, Opcode::V_BFREV_B32_e32, Opcode::S_NOT_B32, Opcode::S_BREV_B32];
 
 /// That the second value equals the first wherever the first is defined.
 pub type Claim = Pair<Value>;
@@ -127,6 +132,9 @@ impl Facts<'_> {
             }
             Rule::Arguments | Rule::Commuted => self.same_operation(claim, rule == Rule::Commuted, needs)?,
             Rule::Undefined => match self.graph.kind(claim[BEFORE]) {
+                Kind::Apply(opcode, _) if PERMUTATIONS.contains(&opcode) && claim[BEFORE].output == 0 => {
+                    needs.push([*arguments[BEFORE].first()?, Value::UNDEFINED]);
+                }
                 Kind::Sample => needs.push([inner(BEFORE, 0), Value::UNDEFINED]),
                 Kind::Phi | Kind::Select if !claim[AFTER].is_undefined() => {
                     needs.push([claim[BEFORE], Value::UNDEFINED])

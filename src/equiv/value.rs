@@ -1,6 +1,6 @@
 //! The graph that holds the values of both functions, one dword at a time.
 
-use crate::mir::{FrameIndex, IdVec, InstId};
+use crate::mir::{IdVec, InstId};
 use crate::target::Opcode;
 use rustc_hash::FxHashMap;
 
@@ -82,7 +82,7 @@ pub enum Constant {
     /// A numbered text, and an offset from the address that it names.
     Symbol(u32, i64),
     /// A stack object that is not just for spills, by its position among such objects.
-    Object(FrameIndex),
+    Object { position: u32, size: u64 },
     /// What the register with this first unit, or else memory, holds on entry.
     Entry(u16),
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::pipeline::Step;
 use super::{Context, Pass, Settings};
 use crate::diagnostic::Diagnostic;
+use crate::equiv::{self, Verdict};
 use crate::mir::{Function, Properties};
 use crate::verify;
 
@@ -45,6 +46,9 @@ pub trait Watcher {
 
     /// Called even if the pass or a check fails. `context.journal` holds what this pass alone has recorded.
     fn after(&mut self, _step: &Step, _function: &Function, _context: &mut Context, _time: Duration) {}
+
+    /// A pass's result is neither proved to mean what its input does, nor shown to differ.
+    fn doubt(&mut self, _note: Diagnostic) {}
 }
 
 impl Watcher for () {}
@@ -76,6 +80,7 @@ impl Plan {
         context.journal = Default::default();
         context.journal.explanations = self.explained.contains(pass).then(Vec::new);
         watcher.before(step, function);
+        let original = self.verifies_equivalence.then(|| function.clone());
         let (started, revision) = (Instant::now(), function.revision());
         let is_skipped = pass.is_optimization && function.ir().attributes.has("optnone");
         let outcome = if is_skipped { Ok(()) } else { (pass.run)(function, context) };
@@ -91,6 +96,13 @@ impl Plan {
         if faults.is_empty() && self.audited.contains(pass) {
             let kept = context.analyses.kept_liveness(function);
             faults.extend(kept.into_iter().flat_map(|kept| verify::live_intervals(function, kept)));
+        }
+        match original.filter(|_| faults.is_empty()).map(|original| equiv::compare(&original, function)) {
+            Some(Verdict::Different(finding)) => faults.push(finding.in_one_file("the function is different")),
+            Some(Verdict::Undecided(finding)) => {
+                watcher.doubt(finding.in_one_file(&format!("after `{}`: equivalence is undecided", step.label)));
+            }
+            _ => {}
         }
         faults.iter_mut().for_each(|fault| fault.message.insert_str(0, &format!("after `{}`: ", step.label)));
         require_none(faults)

@@ -164,6 +164,10 @@ impl Watcher for Log<'_> {
         }
     }
 
+    fn doubt(&mut self, note: Diagnostic) {
+        self.entries.push(Entry::Explanation(note));
+    }
+
     fn after(&mut self, step: &Step, function: &Function, context: &mut Context, time: Duration) {
         let (journal, flags) = (std::mem::take(&mut context.journal), self.inspection.flags);
         self.running = None;

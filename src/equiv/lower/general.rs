@@ -79,7 +79,7 @@ impl Lowering<'_, '_> {
         let results = self.program.operations.last().map(|call| call.targets).unwrap_or_default();
         for &mask in inst.operands().iter().filter(|&&operand| self.function.preserved_by(operand).is_some()) {
             self.clobbers.push((self.program.operations.len(), mask, results));
-            self.finish(inst, Action::Forget, Threads::Wave);
+            self.finish(inst, Action::Forget, Threads::Each);
         }
     }
 
@@ -194,7 +194,7 @@ impl Lowering<'_, '_> {
             (access.offset, access.address_space).hash(&mut hasher);
             match access.base {
                 MemBase::Local(text) | MemBase::Global(text) => self.function.text(text).hash(&mut hasher),
-                MemBase::Frame(object) => self.names.addressed.binary_search(&object).hash(&mut hasher),
+                MemBase::Frame(object) => self.stack_object(object).bits().hash(&mut hasher),
                 _ => {}
             }
         }

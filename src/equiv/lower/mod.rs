@@ -9,7 +9,7 @@ use super::program::{Action, EffectKind, Location, Operation, Origin, Place, Pro
 use super::value::{Constant, Graph, Run, Value, View};
 use crate::analysis::{MaskReading, clobbered_units};
 use crate::diagnostic::Span;
-use crate::mir::{BlockId, FrameIndex, Function, IdVec, Inst, InstId, OPPOSITE_BRANCHES, Operand, RegOperand};
+use crate::mir::{BlockId, Function, IdVec, Inst, InstId, OPPOSITE_BRANCHES, Operand, RegOperand};
 use crate::target::{Opcode, PhysReg};
 use places::{Names, Places};
 use rustc_hash::FxHashMap;
@@ -201,10 +201,7 @@ impl<'a> Lowering<'a, '_> {
             Operand::Imm(value) => self.graph.constant(Constant::Immediate(value)),
             Operand::Lanes(lanes) => self.graph.constant(Constant::Immediate(lanes.0 as i64)),
             Operand::Block(block) => self.graph.symbol("%bb", block.index() as i64),
-            Operand::Frame(object) => {
-                let position = self.names.addressed.partition_point(|&other| other < object);
-                self.graph.constant(Constant::Object(FrameIndex(position as i32)))
-            }
+            Operand::Frame(object) => self.stack_object(object),
             Operand::Mask(mask) => self.graph.symbol(mask.name(), 0),
             Operand::CustomMask(mask) => {
                 self.graph.symbol(&format!("{:x?}", self.function.custom_masks[mask as usize]), 0)
@@ -275,6 +272,11 @@ impl<'a> Lowering<'a, '_> {
         self.open = ends;
     }
 
+    /// This emits no code, so inactive threads keep what they have.
+    fn finish_forget(&mut self, inst: Inst) {
+        self.finish(inst, Action::Forget, if self.writes_vector() { Threads::Each } else { Threads::Wave });
+    }
+
     /// Ends the lanes that an `undef` def of a part leaves unwritten. It comes after the instruction's own operation.
     fn forget_other_lanes(&mut self, inst: Inst) {
         for def in inst.defs().filter(|def| def.is_undef() && def.sub.is_some() && def.reg.is_virtual()) {
@@ -289,7 +291,7 @@ impl<'a> Lowering<'a, '_> {
                     Some(half) => self.write(&[Place { half: View::HALF - half, ..whole }]),
                 }
             }
-            self.finish(inst, Action::Forget, Threads::Wave);
+            self.finish_forget(inst);
         }
     }
 }

@@ -49,7 +49,7 @@ impl Lowering<'_, '_> {
             O::WWM_COPY => self.plain_move(inst, to, 1, Threads::Wave),
             O::IMPLICIT_DEF => {
                 self.write_register(to);
-                self.finish(inst, Action::Forget, Threads::Wave);
+                self.finish_forget(inst);
             }
             O::PHI | O::G_PHI => {
                 self.read_places(&self.phi_places[&inst.id].clone(), Role::Data, None);
@@ -95,7 +95,8 @@ impl Lowering<'_, '_> {
     }
 
     fn spill(&mut self, inst: Inst) -> Option<()> {
-        let access = spill_access(inst).filter(|access| self.names.addressed.binary_search(&access.slot).is_err())?;
+        let access = spill_access(inst)
+            .filter(|access| !access.slot.is_fixed() && self.names.addressed.binary_search(&access.slot).is_err())?;
         let register = self.places(access.value);
         let slot = self.slot_places(access.slot, &register);
         if access.value.is_def() {
@@ -123,7 +124,7 @@ impl Lowering<'_, '_> {
                 kept => self.write(&[Place { half: half(kept == 2), ..place }]),
             }
         }
-        self.finish(inst, Action::Forget, Threads::Wave);
+        self.finish_forget(inst);
         Some(())
     }
 
@@ -140,7 +141,7 @@ impl Lowering<'_, '_> {
             self.plain_move(inst, to, 1, Threads::Each);
         } else {
             self.write_register(to);
-            self.finish(inst, Action::Forget, Threads::Wave);
+            self.finish_forget(inst);
         }
         parts
             .into_iter()

@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::equiv::program::{Location, LocationInfo, Place};
 use crate::equiv::value::{Constant, Value, View};
-use crate::mir::{Bank, FrameIndex, Function, IdVec, Inst, RegOperand, SlotAccess, StackObjectKind, VirtReg};
+use crate::mir::{Bank, FrameIndex, Function, IdVec, Inst, RegOperand, SlotAccess, VirtReg};
 use crate::target::{GcnFlags, OperandName, PhysReg, RegUnit};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -20,7 +20,7 @@ pub struct Names {
     pub physical_dwords: FxHashMap<RegUnit, Location>,
     physical: FxHashMap<PhysReg, Places>,
     slots: FxHashMap<(FrameIndex, usize, bool), Location>,
-    /// The objects whose address something other than a spill may use, in order.
+    /// The objects, other than fixed ones, whose address something other than a spill uses, in order.
     pub addressed: Vec<FrameIndex>,
 }
 
@@ -32,15 +32,11 @@ pub fn spill_access(inst: Inst) -> Option<SlotAccess> {
 
 impl Names {
     pub fn new(function: &Function) -> Names {
-        let frame = &function.header.frame;
-        let mut addressed: Vec<FrameIndex> = frame.indices().filter(|index| index.is_fixed()).collect();
-        if !frame.objects.is_empty() {
+        let mut addressed = Vec::new();
+        if !function.header.frame.objects.is_empty() {
             let others = function.all_insts().filter(|&inst| !inst.is_debug() && spill_access(inst).is_none());
             addressed.extend(others.flat_map(|inst| inst.operands().iter().filter_map(|operand| operand.as_frame())));
-            addressed.extend(frame.indices().filter(|&index| {
-                let object = &frame[index];
-                !object.is_dead && object.kind != StackObjectKind::SpillSlot && !object.name.is_empty()
-            }));
+            addressed.retain(|index| !index.is_fixed());
             addressed.sort_unstable();
             addressed.dedup();
         }
@@ -130,6 +126,18 @@ impl Lowering<'_, '_> {
         let location = self.add_location(is_vector, on_entry);
         self.names.physical_dwords.insert(unit, location);
         location
+    }
+
+    /// The address of an object. Numbers change when a file is printed and read, so they do not name it.
+    pub fn stack_object(&mut self, index: FrameIndex) -> Value {
+        let object = &self.function.header.frame[index];
+        match index.is_fixed() {
+            true => self.graph.symbol("%fixed-stack", object.offset),
+            false => {
+                let position = self.names.addressed.partition_point(|&other| other < index);
+                self.graph.constant(Constant::Object { position: position as u32, size: object.size })
+            }
+        }
     }
 
     /// The dwords of a slot that a register with these places is spilled to.

@@ -1,0 +1,27 @@
+//! Each pass keeps generated functions valid, and is proved to keep their meaning.
+
+use generate::{Form, Outcome};
+
+/// Runs `mirc FLAGS` on the functions of the first `count` seeds. `tools/generate` runs more, and shrinks a failure.
+#[track_caller]
+pub fn holds(form: Form, count: u64, flags: &str) {
+    let words: Vec<&str> = flags.split(' ').collect();
+    for seed in 0..count {
+        let input = generate::function(form, seed);
+        let outcome = generate::trial(&words, &input);
+        let (kind, text) = (outcome.name(), outcome.text());
+        assert!(matches!(outcome, Outcome::Proved(_)), "seed {seed} of the form {form:?} is {kind}: {text}\n{input}");
+    }
+}
+
+#[test]
+fn generated_functions_are_valid_and_equal_to_themselves() {
+    for form in [Form::Ssa, Form::Virtual, Form::Allocated] {
+        holds(form, 60, "-run-pass=machineverifier");
+    }
+}
+
+#[test]
+fn register_coalescer() {
+    holds(Form::Virtual, 100, "-run-pass=register-coalescer");
+}
