@@ -7,41 +7,41 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::listing::Listing;
-use crate::analysis::{Analyses, LiveRange, LiveUnits, Slot, Slots};
+use crate::analysis::{Analyses, LiveRange, LiveUnits, RegisterFile, Slot, Slots};
 use crate::mir::{Function, Properties, Reg};
 use crate::target::{LaneMask, PhysReg, RegClass, UnitSet};
 use crate::verify;
 
-pub const BANKS: [&str; 3] = ["sgpr", "vgpr", "agpr"];
-
 pub struct Register {
     name: String,
-    class: RegClass,
+    pub class: RegClass,
     pub lanes: Vec<Lane>,
 }
 
 /// A part of a register that lives and dies as one.
 pub struct Lane {
     name: String,
-    /// Its size in 16-bit halves.
-    pub halves: u32,
+    pub mask: LaneMask,
     /// Starts and ends in turn, ascending.
     pub bounds: Vec<usize>,
 }
 
 impl Register {
-    /// A position in [`BANKS`].
-    pub fn bank(&self) -> usize {
-        if self.class.has_vgprs() { 1 } else { 2 * usize::from(self.class.has_agprs()) }
+    fn bank(&self) -> &'static str {
+        match RegisterFile::of(self.class) {
+            RegisterFile::Sgpr => "sgpr",
+            RegisterFile::Vgpr | RegisterFile::Either => "vgpr",
+            RegisterFile::Agpr => "agpr",
+        }
     }
 
     pub fn to_json(&self) -> Value {
         let lanes: Value = self
             .lanes
             .iter()
-            .map(|lane| json!({ "name": lane.name, "width": lane.halves.div_ceil(2), "bounds": lane.bounds }))
+            .map(|lane| json!({ "name": lane.name, "width": lane.mask.dwords().max(1), "bounds": lane.bounds }))
             .collect();
-        json!({ "name": self.name, "class": self.class.name(), "bank": BANKS[self.bank()], "lanes": lanes })
+        json!({ "name": self.name, "class": self.class.name(), "bank": self.bank(), "lanes": lanes })
     }
 }
 
@@ -70,7 +70,7 @@ fn virtuals(function: &Function, listing: &Listing) -> Vec<Register> {
         parts.sort_by_key(|&(lanes, _)| lanes.0.trailing_zeros());
         let lane = |(lanes, range): (LaneMask, &LiveRange)| Lane {
             name: lane_name(class, lanes),
-            halves: if lanes == class.lanes() { class.size_bits().div_ceil(16) } else { lanes.count() },
+            mask: lanes,
             bounds: bounds(range, &liveness.slots, listing),
         };
         let written = copy.mentions(reg).find_map(|mention| function.inst(mention.inst).reg(mention.index));
@@ -119,8 +119,9 @@ fn physical(function: &Function, listing: &Listing) -> Vec<Register> {
     let register = |(half, mut bounds): (PhysReg, Vec<usize>)| {
         let dword = half.supers().find(|reg| reg.size_bits() == 32).filter(|&reg| function.is_allocatable(reg))?;
         bounds.reverse();
-        let lanes = vec![Lane { name: String::new(), halves: 2, bounds }];
-        Some(Register { name: function.spelling(dword), class: dword.base_class()?, lanes })
+        let class = dword.base_class()?;
+        let lanes = vec![Lane { name: String::new(), mask: class.lanes(), bounds }];
+        Some(Register { name: function.spelling(dword), class, lanes })
     };
     changes.into_iter().filter_map(register).collect()
 }

@@ -2,33 +2,40 @@
 
 use serde_json::{Value, json};
 
-use super::lifetimes::{BANKS, Register};
+use super::lifetimes::Register;
+use crate::analysis::Pressure;
 use crate::mir::Function;
+use crate::target::LaneMask;
 
 pub fn describe(function: &Function, registers: &[Register], lines: usize) -> Value {
-    let counts = [0, 1, 2].map(|bank| live_dwords(registers.iter().filter(|register| register.bank() == bank), lines));
-    let [sgprs, vgprs, agprs] = counts.each_ref().map(|counts| counts.iter().copied().max().unwrap_or(0));
-    let (subtarget, most) = (&function.subtarget, function.header.info.budget.work_group_occupancy.1);
-    let vector = if subtarget.needs_aligned_vgprs() { vgprs.next_multiple_of(4) + agprs } else { vgprs.max(agprs) };
-    let waves = subtarget.waves_with_sgprs(sgprs).min(subtarget.waves_with_vgprs(vector, 0)).min(most);
-    let mut steps: Vec<_> = (1..=most).rev().map(|waves| (waves, subtarget.max_vgprs(waves, 0))).collect();
-    steps.dedup_by_key(|&mut (_, vgprs)| vgprs);
-    let steps: Value = steps.into_iter().map(|(waves, vgprs)| json!({ "waves": waves, "vgprs": vgprs })).collect();
-    json!({ "pressure": BANKS.into_iter().zip(counts).collect::<Value>(), "waves": waves, "steps": steps })
+    let profile = after_each_line(registers, lines);
+    let counts = |count: fn(&Pressure) -> u32| profile.iter().map(count).collect::<Value>();
+    let peak = profile.iter().copied().fold(Pressure::default(), Pressure::max);
+    let vgprs_for = |waves| function.subtarget.max_vgprs(waves, function.header.info.dynamic_vgpr_block_size);
+    let mut steps: Vec<_> = (1..=Pressure::default().occupancy(function)).rev().collect();
+    steps.dedup_by_key(|waves| vgprs_for(*waves));
+    json!({
+        "pressure": { "sgpr": counts(Pressure::sgprs), "vgpr": counts(Pressure::vgprs), "agpr": counts(Pressure::agprs) },
+        "waves": peak.occupancy(function),
+        "steps": steps.into_iter().map(|waves| json!({ "waves": waves, "vgprs": vgprs_for(waves) })).collect::<Value>(),
+    })
 }
 
-fn live_dwords<'a>(registers: impl Iterator<Item = &'a Register>, lines: usize) -> Vec<u32> {
-    let mut changes = vec![0; lines + 1];
-    for lane in registers.flat_map(|register| &register.lanes) {
-        for segment in lane.bounds.chunks_exact(2) {
-            changes[segment[0] / 2] += lane.halves as i32;
-            changes[segment[1] / 2] -= lane.halves as i32;
+fn after_each_line(registers: &[Register], lines: usize) -> Vec<Pressure> {
+    // Every bound of a lane turns it on or off.
+    let mut toggles = vec![Vec::new(); lines + 1];
+    for (index, register) in registers.iter().enumerate() {
+        for lane in &register.lanes {
+            lane.bounds.iter().for_each(|time| toggles[time / 2].push((index, lane.mask)));
         }
     }
-    let mut halves = 0;
-    let running = |change: &i32| {
-        halves += change;
-        (halves as u32).div_ceil(2)
+    let (mut live, mut pressure) = (vec![LaneMask::NONE; registers.len()], Pressure::default());
+    let step = |toggles: &Vec<(usize, LaneMask)>| {
+        for &(index, mask) in toggles {
+            let now = LaneMask(live[index].0 ^ mask.0);
+            pressure.change(registers[index].class, std::mem::replace(&mut live[index], now), now);
+        }
+        pressure
     };
-    changes[..lines].iter().map(running).collect()
+    toggles[..lines].iter().map(step).collect()
 }

@@ -29,7 +29,7 @@ class Column {
     this.code.onscroll = () => this.draw();
     this.rows.onclick = (event) => {
       const line = event.target.closest(".row")?.dataset.line;
-      if (line && getSelection().isCollapsed) page.goTo(this, Number(line), false);
+      if (line && getSelection().isCollapsed && !event.target.matches(".register")) page.goTo(this, Number(line), false);
     };
     this.canvas.onmousemove = (event) => { this.canvas.title = this.laneAt(event)?.title ?? ""; };
     this.canvas.onclick = (event) => page.follow(this.laneAt(event)?.name ?? "");
