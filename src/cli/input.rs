@@ -79,7 +79,10 @@ impl Input {
             console.report_errors(&name, &String::from_utf8_lossy(error.as_bytes()), [&diagnostic]);
             Reported
         })?;
-        let features = (!target.mattr.is_empty()).then(|| target.mattr.join(","));
+        // The IR takes a feature only with its sign.
+        let signed = |name: &str| if name.starts_with(['+', '-']) { name.to_owned() } else { format!("+{name}") };
+        let names = target.mattr.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty());
+        let features = (!target.mattr.is_empty()).then(|| names.map(signed).collect::<Vec<_>>().join(","));
         let options = TargetOptions { triple: target.mtriple.clone(), cpu: target.mcpu.clone(), features };
         let fallback = target.fallback(&source);
         let (module, documents) = parse::split(source, &options, &fallback).map_err(|rejected| {

@@ -82,7 +82,7 @@ impl PlanFlags {
             verified: Selection { all: checks.verify_machineinstrs, named: named.clone() },
             audited: Selection { all: false, named },
             verifies_equivalence: checks.verify_equiv,
-            explained: Selection::default(),
+            ..Plan::default()
         })
     }
 

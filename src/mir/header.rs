@@ -118,9 +118,13 @@ pub struct Header {
     pub jump_tables: JumpTables,
     /// `machineMetadataNodes`. Their ids follow those of the nodes that the IR uses.
     pub metadata: Vec<MachineMetadata>,
+    /// What follows [`Header::HISTORY_MARK`] in the comment above the name; empty if there is no such comment.
+    pub allocation_history: Text,
 }
 
 impl Header {
+    pub const HISTORY_MARK: &str = "# allocation history: ";
+
     pub fn has(&self, properties: Properties) -> bool {
         self.properties.contains(properties)
     }

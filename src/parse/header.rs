@@ -31,6 +31,7 @@ pub(super) fn read(module: &Arc<Module>, document: &Document) -> Result<Function
         span: document.name_span,
         ir_function: document.ir_function,
         calling_convention: ir.calling_convention,
+        allocation_history: allocation_history(module.source(), document).map(Into::into).unwrap_or_default(),
         ..Header::default()
     };
     let mut reader = Reader::new(module, Function::new(module.clone(), subtarget, header), document.span.len as usize);
@@ -42,6 +43,12 @@ pub(super) fn read(module: &Arc<Module>, document: &Document) -> Result<Function
         reader.function.update_reserved();
     }
     if reader.errors.is_empty() { Ok(reader.function) } else { Err(reader.errors) }
+}
+
+fn allocation_history(source: &str, document: &Document) -> Option<Span> {
+    let (above_name, _) = source[..document.name_span.start as usize].rsplit_once('\n')?;
+    let history = above_name.rsplit('\n').next()?.strip_prefix(Header::HISTORY_MARK)?;
+    Some(Span::new(above_name.len() - history.len(), history.len()))
 }
 
 fn top_level<'a>(source: &'a str, document: &Document) -> Parsed<(Fields<'a>, Vec<Row<'a>>)> {

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::pipeline::Step;
+use super::rounds::history;
 use super::{Context, Pass, Settings};
 use crate::diagnostic::Diagnostic;
 use crate::equiv::{self, Verdict};
@@ -38,6 +39,8 @@ pub struct Plan {
     pub verifies_equivalence: bool,
     /// The passes that explain their decisions.
     pub explained: Selection,
+    /// Whether a run that stops between rounds of allocation leaves what another needs to go on exactly.
+    pub records_history: bool,
 }
 
 /// Sees the function around each pass.
@@ -58,10 +61,15 @@ impl Plan {
     pub fn run(&self, function: &mut Function, watcher: &mut impl Watcher) -> Result<(), Vec<Diagnostic>> {
         require_none(verify::function(function))?;
         let mut context = Context { options: self.options.clone(), ..Context::default() };
+        history::restore(&self.steps, function, &mut context);
         self.steps.iter().enumerate().try_for_each(|(position, step)| {
             context.is_last_pass = position + 1 == self.steps.len() && !self.audited.contains(step.pass);
             self.run_step(step, function, &mut context, watcher)
-        })
+        })?;
+        if self.records_history {
+            history::record(&self.steps, function, &context);
+        }
+        Ok(())
     }
 
     fn run_step(

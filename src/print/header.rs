@@ -30,7 +30,11 @@ impl Printer<'_> {
     pub(super) fn document(&mut self) {
         let (function, header) = (self.function, &self.function.header);
         let machine_metadata = self.metadata.definitions(function);
-        let mut yaml = Mapping::top_level(self.out.text("---"), self.options.simplify);
+        self.out.text("---");
+        if !header.allocation_history.is_empty() {
+            self.out.text("\n").text(crate::mir::Header::HISTORY_MARK).text(function.text(header.allocation_history));
+        }
+        let mut yaml = Mapping::top_level(self.out, self.options.simplify);
         yaml.always("name", function.name());
         yaml.always("alignment", header.alignment);
         for (property, key) in Properties::KEYS {

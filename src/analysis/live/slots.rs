@@ -170,16 +170,33 @@ impl Slots {
     }
 
     fn insert_after(&mut self, previous: Slot, inst: Inst) -> Slot {
+        let slot = self.insert_vacant(previous);
+        self.assign(inst, slot);
+        slot
+    }
+
+    /// Whether it is neither a block's boundary nor an instruction's, as after that instruction was removed.
+    pub fn is_vacant(&self, slot: Slot) -> bool {
+        let (start, end) = self.bounds(self.block_at(slot));
+        self.inst_at(slot).is_none() && slot.base() != start && slot.base() != end
+    }
+
+    /// Adds an entry with no instruction.
+    pub fn insert_vacant(&mut self, previous: Slot) -> Slot {
         let next = self.next_entry(previous).expect("a block's end follows each of its slots");
         let gap = ((next.number() - previous.number()) / 2) & !3;
         let slot = self.lease.new_entry(previous.number() + gap);
-        self.entries.push(Entry { previous: Some(previous), next: Some(next), inst: None, block: inst.block() });
+        self.entries.push(Entry {
+            previous: Some(previous),
+            next: Some(next),
+            inst: None,
+            block: self.block_at(previous),
+        });
         self.entries[previous.rank()].next = Some(slot);
         self.entries[next.rank()].previous = Some(slot);
         if gap == 0 {
             self.spread_from(slot);
         }
-        self.assign(inst, slot);
         slot
     }
 

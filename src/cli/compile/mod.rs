@@ -49,7 +49,7 @@ pub struct Compile {
     /// Leave out what a reader can infer
     #[arg(long, switch = false)]
     simplify_mir: bool,
-    /// Print the lr-split flag of split copies, which llc 22 cannot read
+    /// Print the lr-split flag of split copies, which llc 22 cannot read, and what a later run needs to resume allocation
     #[arg(long, switch = false)]
     print_lr_split: bool,
     /// List the passes that the command would run
@@ -131,7 +131,7 @@ impl Command for Compile {
 
 impl Compile {
     fn plan(&self) -> Result<Plan> {
-        let plan = self.passes.plan()?;
+        let plan = Plan { records_history: self.print_lr_split, ..self.passes.plan()? };
         if self.language.as_ref().is_some_and(|language| language != "mir") {
             return Err(lacks("a compiler for LLVM IR", "make MIR with llc -stop-before=PASS"));
         }

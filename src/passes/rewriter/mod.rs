@@ -15,7 +15,7 @@ use crate::mir::{BlockId, Function, Properties, Reg};
 use crate::target::UnitSet;
 use lost_defs::LostDefs;
 
-const KEEPS_VIRTUAL: Setting =
+pub const KEEPS_VIRTUAL: Setting =
     Setting::switch("no-clear-vregs", "Leave the registers that have no assignment to a later round");
 const LANE_MASKS: Setting = Setting::switch("lane-masks", "Write COPY_LANEMASK for a copy whose source is partly live");
 

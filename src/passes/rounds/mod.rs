@@ -1,5 +1,6 @@
 //! The small passes between and after the three rounds of allocation: SGPRs, whole-wave registers, then VGPRs.
 
+pub mod history;
 pub mod image_addresses;
 pub mod last_loads;
 pub mod matrix_chains;

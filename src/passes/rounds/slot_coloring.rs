@@ -5,7 +5,7 @@ use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{FrameIndex, Function, Inst, InstId, MemBase, MemOperand, Operand, Properties, StackId};
 use crate::passes::allocation::{SpillSlot, SpillSlots};
-use crate::passes::{Context, Pass, Setting};
+use crate::passes::{Context, Journal, Pass, Setting};
 use crate::target::GcnFlags;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -20,7 +20,7 @@ pub const PASS: Pass = Pass {
 };
 
 /// For each slot that moves, its new stack object.
-type Moves = FxHashMap<FrameIndex, FrameIndex>;
+pub(super) type Moves = FxHashMap<FrameIndex, FrameIndex>;
 
 /// The slots that share one stack object.
 struct Color {
@@ -47,7 +47,7 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     }
     if !moves.is_empty() {
         with_kept_liveness(function, context, |function, context, liveness| {
-            rename_slots(function, context, &moves);
+            rename_slots(function, &mut context.journal, &moves);
             remove_idle_stores(function, context, liveness);
         });
     }
@@ -97,7 +97,7 @@ fn color(
     }
 }
 
-fn rename_slots(function: &mut Function, context: &mut Context, moves: &Moves) {
+pub(super) fn rename_slots(function: &mut Function, journal: &mut Journal, moves: &Moves) {
     let moved = |index: Option<FrameIndex>| moves.get(&index?).copied();
     let is_affected = |inst: &Inst| {
         inst.operands().iter().any(|operand| moved(operand.as_frame()).is_some())
@@ -107,7 +107,7 @@ fn rename_slots(function: &mut Function, context: &mut Context, moves: &Moves) {
         for index in 0..function.inst(inst).operands().len() {
             if let Some(new) = moved(function.inst(inst).operand(index).as_frame()) {
                 function.set_operand(inst, index, Operand::Frame(new));
-                context.journal.explain(function, inst, || format!("its spill slot moves to `%stack.{}`", new.0));
+                journal.explain(function, inst, || format!("its spill slot moves to `%stack.{}`", new.0));
             }
         }
         let rebased = |access: &MemOperand| MemOperand {
