@@ -96,6 +96,10 @@ impl Plan {
         if function.revision() != revision && !pass.keeps_allocation {
             super::allocation::discard(context);
         }
+        if context.analyses.kept_liveness(function).is_none() {
+            // They are recorded by slot.
+            context.handover.take::<super::debug_values::DebugValues>();
+        }
         function.header.properties = (function.header.properties - pass.clears) | pass.establishes;
         watcher.after(step, function, context, time);
         outcome.map_err(|diagnostic| vec![diagnostic])?;

@@ -21,7 +21,6 @@ use crate::target::PhysReg;
 
 /// Forgets what describes code that has since changed.
 pub fn discard(context: &mut Context) {
-    context.handover.take::<super::debug_values::DebugValues>();
     context.handover.take::<Allocation>();
     context.handover.take::<SpillSlots>();
 }
