@@ -5,7 +5,7 @@
 //!
 //! Erasing a copy of an undefined lane leaves a gap in that lane's range, although in the code an older value may now
 //! seem to flow through. Later joins may use the gap, as llc's do. Registers with gaps are checked against the code
-//! after each change, rebuilt if they disagree with it, and get their intervals from the code when the pass ends.
+//! after each change and when the pass ends, and rebuilt if they disagree with it.
 
 use super::Coalescer;
 use super::consistency::is_consistent;
@@ -69,7 +69,7 @@ impl Coalescer<'_> {
             // If nothing else enters the block, the copy may have been all that defined these lanes.
             if exits.clone().all(|exit| range.value_before(exit).is_none_or(|entering| entering == value)) {
                 has_suspects = true;
-                if range.def(value).is_same_inst(slot) || !reached_by_real_defs(function, slots, range)[value.index()] {
+                if range.def(value).is_same_inst(slot) || !reached_by_defs(function, slots, range, |def| !def.is_implicit_def())[value.index()] {
                     range.remove_value(value);
                 }
             }
@@ -177,7 +177,7 @@ impl Coalescer<'_> {
             }
             self.split(reg);
             if self.notes.with_gaps.contains(&reg) || self.has_sourceless_lanes(reg) {
-                is_current &= self.close_gaps(reg);
+                is_current &= self.check_against_code(reg);
             } else if self.liveness.intervals[reg].has_subranges() && self.flag_undefined_reads(reg, |_| true) {
                 self.rebuild(reg);
             }
@@ -190,22 +190,28 @@ impl Coalescer<'_> {
         self.liveness.intervals[reg].subranges.iter().any(|SubRange { range, .. }| {
             let mut phis = range.values().filter(|(_, def)| def.is_base()).peekable();
             phis.peek().is_some() && {
-                let is_reached = reached_by_real_defs(self.function, &self.liveness.slots, range);
+                let is_reached = reached_by_defs(self.function, &self.liveness.slots, range, |_| true);
                 phis.any(|(phi, _)| !is_reached[phi.index()])
             }
         })
     }
 
-    /// Returns whether the register is in one piece.
-    fn close_gaps(&mut self, reg: VirtReg) -> bool {
+    /// Makes a register valid for whoever computes its liveness afresh. Where that takes no change, later passes get
+    /// the interval with its gaps, as llc's do. Returns whether the interval is in one piece.
+    fn check_against_code(&mut self, reg: VirtReg) -> bool {
+        let is_sound = !self.has_sourceless_lanes(reg) && is_consistent(self.function, &self.liveness, reg);
+        let (maintained, revision) = (self.liveness.intervals.take(reg), self.function.revision());
         self.refresh(reg);
         self.settle(reg);
-        let live = &self.liveness.intervals[reg].main;
-        if live.segments.iter().any(|segment| segment.end.is_dead()) {
-            return live.components(self.function, &self.liveness.slots).count <= 1;
+        // A fresh computation splits a register by itself only if it finds an unread value.
+        if !self.liveness.intervals[reg].main.segments.iter().any(|segment| segment.end.is_dead()) {
+            self.split(reg);
         }
-        self.split(reg);
-        true
+        let fresh = &self.liveness.intervals[reg].main;
+        if is_sound && self.function.revision() == revision && (maintained.has_subranges() || maintained.main.covers(fresh)) {
+            self.liveness.intervals.put(reg, maintained);
+        }
+        self.liveness.intervals[reg].main.components(self.function, &self.liveness.slots).count <= 1
     }
 }
 
@@ -216,12 +222,12 @@ fn merge_across(range: &mut LiveRange, slot: Slot) -> Option<ValueId> {
     Some(query.value_in.map_or(written, |read| range.merge_values(written, read)))
 }
 
-/// For each value, whether an instruction other than `IMPLICIT_DEF` writes it or a value that flows into it.
-fn reached_by_real_defs(function: &Function, slots: &Slots, range: &LiveRange) -> Vec<bool> {
+/// For each value, whether an instruction that `counts` writes it or a value that flows into it.
+fn reached_by_defs(function: &Function, slots: &Slots, range: &LiveRange, counts: impl Fn(Inst) -> bool) -> Vec<bool> {
     let (mut flows, mut pending) = (Vec::new(), Vec::new());
     for (value, def) in range.values() {
         match slots.inst_at(def) {
-            Some(inst) => pending.extend((!function.inst(inst).is_implicit_def()).then_some(value)),
+            Some(inst) => pending.extend(counts(function.inst(inst)).then_some(value)),
             None => {
                 let predecessors = function.block(slots.block_at(def)).predecessors().iter();
                 flows.extend(predecessors.filter_map(|&block| Some((range.value_before(slots.end(block))?, value))));
