@@ -81,7 +81,10 @@ impl Plan {
     ) -> Result<(), Vec<Diagnostic>> {
         let pass = step.pass;
         check_preconditions(pass, function).map_err(|diagnostic| vec![diagnostic])?;
-        if pass.requires.contains(Properties::TRACKS_LIVENESS) && !function.header.has(Properties::SSA) {
+        if pass.uses_live_intervals
+            && function.header.has(Properties::TRACKS_LIVENESS)
+            && !function.header.has(Properties::SSA)
+        {
             require_none(verify::missing_undef_flags(function))?;
         }
         context.parameters.clone_from(&step.parameters);

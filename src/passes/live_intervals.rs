@@ -3,18 +3,18 @@
 use super::{Context, Pass};
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, Properties};
+use crate::mir::Function;
 use crate::print;
 use std::fmt::Write;
 
 pub const COMPUTE: Pass = Pass {
     aliases: &["require<live-intervals>"],
-    requires: Properties::TRACKS_LIVENESS,
+    uses_live_intervals: true,
     ..Pass::new("liveintervals", "Computes live intervals, which updates kill, dead and undef flags", compute)
 };
 
 pub const PRINT: Pass = Pass {
-    requires: Properties::TRACKS_LIVENESS,
+    uses_live_intervals: true,
     ..Pass::new("print<live-intervals>", "Prints live intervals to standard error", print)
 };
 

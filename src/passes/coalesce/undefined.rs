@@ -69,7 +69,9 @@ impl Coalescer<'_> {
             // If nothing else enters the block, the copy may have been all that defined these lanes.
             if exits.clone().all(|exit| range.value_before(exit).is_none_or(|entering| entering == value)) {
                 has_suspects = true;
-                if range.def(value).is_same_inst(slot) || !reached_by_defs(function, slots, range, |def| !def.is_implicit_def())[value.index()] {
+                if range.def(value).is_same_inst(slot)
+                    || !reached_by_defs(function, slots, range, |def| !def.is_implicit_def())[value.index()]
+                {
                     range.remove_value(value);
                 }
             }
@@ -208,7 +210,10 @@ impl Coalescer<'_> {
             self.split(reg);
         }
         let fresh = &self.liveness.intervals[reg].main;
-        if is_sound && self.function.revision() == revision && (maintained.has_subranges() || maintained.main.covers(fresh)) {
+        if is_sound
+            && self.function.revision() == revision
+            && (maintained.has_subranges() || maintained.main.covers(fresh))
+        {
             self.liveness.intervals.put(reg, maintained);
         }
         self.liveness.intervals[reg].main.components(self.function, &self.liveness.slots).count <= 1
