@@ -1,7 +1,48 @@
-//! Whether two memory accesses may touch the same byte.
+//! Whether two memory accesses of the first function may touch the same byte.
 
-use crate::mir::Inst;
+use crate::analysis::alias::{Address, Aliases};
+use crate::mir::{Function, Inst};
+use std::cell::{OnceCell, RefCell};
 
-pub fn may_overlap(_first: Inst, _second: Inst) -> bool {
-    true
+pub struct Overlaps<'a> {
+    function: &'a Function,
+    aliases: OnceCell<RefCell<Aliases<'a>>>,
+}
+
+impl<'a> Overlaps<'a> {
+    pub fn new(function: &'a Function) -> Overlaps<'a> {
+        Overlaps { function, aliases: OnceCell::new() }
+    }
+
+    /// The two are in one block, `earlier` first.
+    pub fn are_possible(&self, earlier: Inst, later: Inst) -> bool {
+        let create = || RefCell::new(Aliases::new(&self.function.module, self.function));
+        let aliases = &mut *self.aliases.get_or_init(create).borrow_mut();
+        let [mut ours, theirs] = [earlier, later].map(|inst| aliases.access(inst));
+        let objects = aliases.objects(earlier, &ours).zip(aliases.objects(later, &theirs));
+        if objects.is_some_and(|(ours, theirs)| {
+            !ours.is_empty() && !theirs.is_empty() && !ours.iter().any(|it| theirs.contains(it))
+        }) {
+            return false;
+        }
+        let address = ours.address.take();
+        if !(aliases.conflict(&ours, &theirs) && aliases.conflict(&theirs, &ours)) {
+            return false;
+        }
+        ours.address = address;
+        aliases.conflict(&ours, &theirs) || !ours.address.is_some_and(|address| stays(&address, earlier, later))
+    }
+}
+
+/// Offsets from one register say nothing if it is written between the two accesses.
+fn stays(address: &Address, earlier: Inst, later: Inst) -> bool {
+    let mut between = std::iter::once(earlier).chain(earlier.later()).take_while(|inst| inst.id != later.id);
+    let bases = || address.bases.iter().filter_map(|base| base.as_reg());
+    let writes = |inst: Inst| {
+        bases().any(|base| match base.reg.is_virtual() {
+            true => inst.defs().any(|def| def.reg == base.reg && def.sub.lanes().overlaps(base.sub.lanes())),
+            false => inst.modifies(base.reg),
+        })
+    };
+    !between.any(writes)
 }

@@ -1,14 +1,12 @@
 //! Pairs the effects of the two functions, and checks that those which trade places are independent.
 
+use super::alias::Overlaps;
 use super::program::{Effect, EffectKind, Program};
 use super::skeleton::Skeleton;
 use super::{AFTER, BEFORE, Finding, Pair};
-use crate::mir::{BlockId, Inst};
+use crate::mir::BlockId;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
-
-/// Whether two accesses of the first function may touch the same byte.
-pub type MayOverlap<'a> = &'a dyn Fn(Inst, Inst) -> bool;
 
 pub struct Partners {
     /// For each effect of the first function, its number in the second.
@@ -18,14 +16,14 @@ pub struct Partners {
 }
 
 impl Partners {
-    pub fn new(programs: &Pair<Program>, skeleton: &Skeleton, may_overlap: MayOverlap) -> Result<Partners, Finding> {
+    pub fn new(programs: &Pair<Program>, skeleton: &Skeleton, overlaps: &Overlaps) -> Result<Partners, Finding> {
         let mut partners =
             Partners { of_before: vec![u32::MAX; programs[BEFORE].effects.len()], furthest_move: vec![0] };
         for matched in &skeleton.matched {
             let effects = [BEFORE, AFTER].map(|side| programs[side].effects_of(matched.blocks[side]));
             let places = by_key(effects).map_or_else(|| in_order(programs, matched.blocks), Ok)?;
             let furthest = places.iter().enumerate().map(|(from, &to)| from.abs_diff(to)).max().unwrap_or(0);
-            check_swaps(programs, effects, &places, furthest, may_overlap)?;
+            check_swaps(programs, effects, &places, furthest, overlaps)?;
             let starts = [BEFORE, AFTER].map(|side| programs[side].blocks[matched.blocks[side]].effects.range().start);
             for (from, to) in places.into_iter().enumerate() {
                 partners.of_before[starts[BEFORE] + from] = (starts[AFTER] + to) as u32;
@@ -35,20 +33,20 @@ impl Partners {
         Ok(partners)
     }
 
-    /// The effects of the first function that a load passes, given how many effects precede it in each function.
+    /// The numbers of the effects of the first function that a load passes, given how many effects precede it in each function.
     pub fn passed<'a>(
         &'a self,
         programs: &'a Pair<Program>,
         (rank, blocks): (u32, Pair<BlockId>),
         preceding: Pair<u32>,
-    ) -> impl Iterator<Item = &'a Effect> {
+    ) -> impl Iterator<Item = usize> {
         let ranges = [BEFORE, AFTER].map(|side| programs[side].blocks[blocks[side]].effects.range());
         let [from, to] = [BEFORE, AFTER].map(|side| preceding[side] as usize - ranges[side].start);
         let (slack, start) = (self.furthest_move[rank as usize], ranges[BEFORE].start);
         let nearby = start + from.min(to).saturating_sub(slack)..ranges[BEFORE].end.min(start + from.max(to) + slack);
         let is_passed =
             move |&effect: &usize| (effect < preceding[BEFORE] as usize) != (self.of_before[effect] < preceding[AFTER]);
-        nearby.filter(is_passed).map(|effect| &programs[BEFORE].effects[effect])
+        nearby.filter(is_passed)
     }
 }
 
@@ -83,7 +81,7 @@ fn check_swaps(
     effects: Pair<&[Effect]>,
     places: &[usize],
     furthest: usize,
-    may_overlap: MayOverlap,
+    overlaps: &Overlaps,
 ) -> Result<(), Finding> {
     let program = &programs[BEFORE];
     for (first, earlier) in effects[BEFORE].iter().enumerate() {
@@ -91,7 +89,7 @@ fn check_swaps(
         for later in nearby.filter(|&second| places[second] < places[first]).map(|second| &effects[BEFORE][second]) {
             let are_stores = earlier.kind == EffectKind::Store && later.kind == EffectKind::Store;
             let (earlier, later) = (program.inst(earlier.inst), program.inst(later.inst));
-            if !are_stores || may_overlap(earlier, later) {
+            if !are_stores || overlaps.are_possible(earlier, later) {
                 let moved = programs[AFTER].inst(effects[AFTER][places[first]].inst);
                 let message = format!(
                     "`{}` now comes after a `{}` that may depend on it",

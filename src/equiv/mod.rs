@@ -89,8 +89,8 @@ fn lower_both<'a>(functions: Pair<&'a Function>, graph: &mut Graph) -> Result<Pa
 fn prove(programs: &Pair<Program>, graph: &mut Graph) -> Result<Verdict, Finding> {
     let dominators = programs.each_ref().map(|program| Dominators::compute(program.function));
     let skeleton = Skeleton::new(programs, &dominators[BEFORE])?;
-    let may_overlap = &alias::may_overlap;
-    let partners = Partners::new(programs, &skeleton, may_overlap)?;
+    let overlaps = alias::Overlaps::new(programs[BEFORE].function);
+    let partners = Partners::new(programs, &skeleton, &overlaps)?;
     let diverges = programs.iter().any(|program| program.writes_exec);
     let subjects = [BEFORE, AFTER].map(|side| Subject {
         program: &programs[side],
@@ -106,7 +106,7 @@ fn prove(programs: &Pair<Program>, graph: &mut Graph) -> Result<Verdict, Finding
         evaluations: &evaluations,
         skeleton: &skeleton,
         partners: &partners,
-        may_overlap,
+        overlaps,
         loops: Default::default(),
     };
     let mut prover = Prover::new(&facts);

@@ -58,6 +58,11 @@ impl Graph {
         if plain(inner) == plain(outer) || self.word(inner) == Some(0) || self.word(outer) == Some(u32::MAX) {
             return true;
         }
+        if let Some((Logic::Or, parts)) = self.logic(outer).filter(|_| depth > 0)
+            && parts.iter().any(|&part| self.is_subset(inner, part, depth - 1))
+        {
+            return true;
+        }
         if let (Kind::Ballot { .. }, Some(&exec)) = (self.kind(inner), self.arguments_of(inner).first()) {
             return depth > 0 && self.is_subset(exec, outer, depth - 1);
         }

@@ -4,7 +4,7 @@ use super::machine::{Event, Machine, World};
 use super::program::{Action, EffectKind, Program};
 use super::value::Graph;
 use super::{AFTER, BEFORE, Finding, Pair};
-use crate::target::Opcode;
+use crate::target::{GcnFlags, Opcode};
 
 const MOST_RUNS: u64 = 2000;
 /// In dwords read or written, over all runs and in one.
@@ -13,9 +13,7 @@ const WORK_PER_RUN: usize = 8_000_000;
 
 /// A pseudo whose expansion the checker does not know, so that a run would tell the two apart wrongly.
 fn has_unknown_expansion(opcode: Opcode) -> bool {
-    opcode.name().contains("_INDIRECT_REG_")
-        || opcode == Opcode::V_MOV_B64_DPP_PSEUDO
-        || opcode.name().starts_with("SI_SPILL")
+    opcode == Opcode::V_MOV_B64_DPP_PSEUDO || opcode.is(GcnFlags::SPILL)
 }
 
 pub fn find_difference(programs: &Pair<Program>, graph: &Graph) -> Option<Finding> {

@@ -2,7 +2,8 @@
 //!
 //! A claim about two values is about their latest instances, wherever both have been computed.
 
-use super::effects::{MayOverlap, Partners};
+use super::alias::Overlaps;
+use super::effects::Partners;
 use super::evaluate::Evaluation;
 use super::program::{EffectKind, Program};
 use super::skeleton::Skeleton;
@@ -41,7 +42,7 @@ pub struct Facts<'a> {
     pub evaluations: &'a Pair<Evaluation>,
     pub skeleton: &'a Skeleton,
     pub partners: &'a Partners,
-    pub may_overlap: MayOverlap<'a>,
+    pub overlaps: Overlaps<'a>,
     pub loops: OnceCell<Pair<Loops>>,
 }
 
@@ -229,9 +230,13 @@ impl Facts<'_> {
         let values = [BEFORE, AFTER].map(|side| &self.evaluations[side].blocks[blocks[side]]);
         if let Some(rank) = self.shared_rank(blocks) {
             let (program, load) = (&self.programs[BEFORE], self.node(claim[BEFORE]).inst?);
-            require(self.partners.passed(self.programs, (rank, blocks), preceding).all(|effect| {
-                effect.kind == EffectKind::Store && !(self.may_overlap)(program.inst(load), program.inst(effect.inst))
-            }))?;
+            let is_harmless = |number: usize| {
+                let (effect, load) = (&program.effects[number], program.inst(load));
+                let store = program.inst(effect.inst);
+                let (earlier, later) = if number < preceding[BEFORE] as usize { (store, load) } else { (load, store) };
+                effect.kind == EffectKind::Store && !self.overlaps.are_possible(earlier, later)
+            };
+            require(self.partners.passed(self.programs, (rank, blocks), preceding).all(is_harmless))?;
             return Some(values.map(|values| values.memory_at_start));
         }
         let memory = |side: usize| {

@@ -59,8 +59,7 @@ impl Lowering<'_, '_> {
             false => self.explicit_operands(inst, opcode, kind),
         };
         let added = self.declared_implicit_operands(inst, opcode);
-        let threads = self.threads(inst, opcode);
-        self.hidden_sources(inst, kind, threads);
+        self.hidden_sources(inst, kind, self.threads(inst, opcode, kind));
         if heeds_added_operands(inst, opcode, kind) {
             added.into_iter().for_each(|index| self.added_operand(inst, index));
         }
@@ -69,7 +68,7 @@ impl Lowering<'_, '_> {
             None if opcode.has(Property::MAY_LOAD) && !reads_constant_memory(inst) => Action::Load(opcode),
             None => Action::Compute(opcode, commutation),
         };
-        self.finish(inst, action, threads);
+        self.finish(inst, action, self.threads(inst, opcode, kind));
         self.clobber(inst);
         self.forget_other_lanes(inst);
     }
@@ -144,12 +143,13 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn threads(&self, inst: Inst, opcode: Opcode) -> Threads {
+    fn threads(&self, inst: Inst, opcode: Opcode, kind: Option<EffectKind>) -> Threads {
         let writes_exec = self.open_targets().iter().any(|place| place.location == Location::EXEC[0]);
         let is_vector = opcode.is(GcnFlags::VALU) || self.writes_vector();
         match () {
             () if !is_vector => Threads::Wave,
-            () if inst.is_convergent() || opcode.is(GcnFlags::DPP | GcnFlags::WQM) || writes_exec => Threads::Together,
+            () if inst.is_convergent() || opcode.is(GcnFlags::DPP | GcnFlags::WQM) => Threads::Together,
+            () if writes_exec || kind.is_some() => Threads::Together,
             () => Threads::Each,
         }
     }

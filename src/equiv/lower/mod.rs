@@ -1,6 +1,7 @@
 //! Turns a function into a [`Program`]. Forms that mean the same, such as a copy and its expansion, come out the same.
 
 mod general;
+mod indexed;
 mod moves;
 mod places;
 mod pseudos;
@@ -80,8 +81,8 @@ impl<'a> Lowering<'a, '_> {
             ends = inst.is_barrier();
             if inst.opcode() == Opcode::S_BRANCH {
                 jump = target;
-            } else if let Some(more) = self.address_sequence(inst) {
-                insts.nth(more - 1);
+            } else if let Some(count) = self.address_sequence(inst).or_else(|| self.indexed_access(inst)) {
+                insts.by_ref().take(count - 1).for_each(drop);
             } else if !(self.as_move(inst) || self.as_pseudo(inst)) {
                 self.general(inst, target.is_some());
                 self.program.blocks[block].exits.extend(target);

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::places::{half, spill_access};
-use crate::equiv::program::{Action, Origin, Place, Role, Threads};
+use crate::equiv::program::{Action, Origin, Place, Role, Source, Threads};
 use crate::equiv::value::{Constant, Value, View};
 use crate::mir::{Inst, RegOperand};
 use crate::target::{Opcode, OperandName, PhysReg, SubIndex};
@@ -76,15 +76,21 @@ impl Lowering<'_, '_> {
         let mut targets = self.written_places(to);
         self.read_words(inst, from, targets.len(), Role::Data);
         // Between 16 and 32 bits, the wider side stands for its low half.
-        if let ([source], [target]) = (self.open_sources(), &mut targets[..]) {
-            match &mut source.origin {
-                Origin::Place(place) if place.half.is_empty() && !target.half.is_empty() => place.half = View::LOW,
-                Origin::Place(place) if target.half.is_empty() && !place.half.is_empty() => target.half = View::LOW,
-                _ => {}
+        let mut spare = None;
+        if let ([Source { origin: Origin::Place(source), .. }], [target]) = (self.open_sources(), &mut targets[..]) {
+            if source.half.is_empty() && !target.half.is_empty() {
+                source.half = View::LOW;
+            } else if target.half.is_empty() && !source.half.is_empty() {
+                spare = Some(Place { half: View::HIGH, ..*target });
+                target.half = View::LOW;
             }
         }
         self.write(&targets);
         self.finish_move(inst, threads);
+        if let Some(spare) = spare {
+            self.write(&[spare]);
+            self.finish_forget(inst);
+        }
     }
 
     /// A move between different widths, as of a lane mask to a `vreg_1`, is a computation.

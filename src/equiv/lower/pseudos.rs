@@ -142,7 +142,7 @@ impl Lowering<'_, '_> {
         Some(())
     }
 
-    /// Lowers the bundle that `SI_PC_ADD_REL_OFFSET` expands to, and returns how many instructions follow `first` in it.
+    /// Lowers the bundle that `SI_PC_ADD_REL_OFFSET` expands to, and returns how many instructions it has.
     pub fn address_sequence(&mut self, first: Inst) -> Option<usize> {
         let pair = first.reg(0).filter(|_| first.opcode() == Opcode::S_GETPC_B64 && first.is_bundled())?;
         let rest: Vec<Inst> = first.bundle().skip(1).collect();
@@ -170,6 +170,6 @@ impl Lowering<'_, '_> {
         }
         [pair, RegOperand::def(PhysReg::SCC)].into_iter().for_each(|to| self.write_register(to));
         self.finish(first, Action::Compute(Opcode::SI_PC_ADD_REL_OFFSET, None), Threads::Wave);
-        Some(rest.len())
+        Some(1 + rest.len())
     }
 }
