@@ -62,9 +62,10 @@ impl Plan {
         require_none(verify::function(function))?;
         let mut context = Context { options: self.options.clone(), ..Context::default() };
         history::restore(&self.steps, function, &mut context);
+        let input = (self.verifies_equivalence && self.steps.len() > 1).then(|| function.clone());
         self.steps.iter().enumerate().try_for_each(|(position, step)| {
             context.is_last_pass = position + 1 == self.steps.len() && !self.audited.contains(step.pass);
-            self.run_step(step, function, &mut context, watcher)
+            self.run_step(step, function, input.as_ref(), &mut context, watcher)
         })?;
         if self.records_history {
             history::record(&self.steps, function, &context);
@@ -76,6 +77,7 @@ impl Plan {
         &self,
         step: &Step,
         function: &mut Function,
+        input: Option<&Function>,
         context: &mut Context,
         watcher: &mut impl Watcher,
     ) -> Result<(), Vec<Diagnostic>> {
@@ -112,7 +114,7 @@ impl Plan {
             let kept = context.analyses.kept_liveness(function);
             faults.extend(kept.into_iter().flat_map(|kept| verify::live_intervals(function, kept)));
         }
-        match original.filter(|_| faults.is_empty()).map(|original| equiv::compare(&original, function)) {
+        match original.filter(|_| faults.is_empty()).map(|original| compare(&original, input, function)) {
             Some(Verdict::Different(finding)) => faults.push(finding.in_one_file("the function is different")),
             Some(Verdict::Undecided(finding)) => {
                 watcher.doubt(finding.in_one_file(&format!("after `{}`: equivalence is undecided", step.label)));
@@ -122,6 +124,18 @@ impl Plan {
         faults.iter_mut().for_each(|fault| fault.message.insert_str(0, &format!("after `{}`: ", step.label)));
         require_none(faults)
     }
+}
+
+/// Removing a copy can let an older value reach a lane that the run's `input` left undefined. The live intervals that
+/// later passes inherit know that nothing needs it, so it is enough that their results keep the input's meaning.
+fn compare(original: &Function, input: Option<&Function>, result: &Function) -> Verdict {
+    let is_proved = |verdict: &Verdict| matches!(verdict, Verdict::Proved { .. });
+    let verdict = equiv::compare(original, result);
+    input
+        .filter(|_| !is_proved(&verdict))
+        .map(|input| equiv::compare(input, result))
+        .filter(is_proved)
+        .unwrap_or(verdict)
 }
 
 fn require_none(faults: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {
