@@ -166,6 +166,7 @@ impl<'a> Workbench<'a> {
             slots: self.renumbers.then_some(&mut self.liveness.slots),
             graph: &self.graph,
             original: &self.original,
+            risen: Default::default(),
         };
         change(&mut placement);
         let real = placement.region.insts(placement.function).filter(|inst| !inst.is_debug_or_probe());

@@ -31,9 +31,11 @@ pub struct Limits {
 pub struct Overrun(u32);
 
 impl Overrun {
+    const BITS: u32 = 26;
+
     fn of(set: usize, amount: i32) -> Overrun {
         let rank = if set == VGPRS { 1 } else { 2 };
-        Overrun(u32::try_from(amount).map_or(0, |amount| rank << 24 | amount))
+        Overrun(u32::try_from(amount).map_or(0, |amount| rank << (Overrun::BITS - 2) | amount))
     }
 }
 
@@ -65,151 +67,125 @@ pub struct Policy {
     pub wanted_resource: usize,
 }
 
+/// A node with what speaks against it. In each field, less is better.
 #[derive(Clone, Copy)]
 pub struct Candidate {
     pub node: Node,
     pub side: Side,
-    /// More is better.
-    pinning: i8,
-    pub overruns: [Overrun; 2],
-    /// Cycles on the spared resource, and the negated cycles on the wanted one.
-    resource_costs: (i32, i32),
+    pinning: u8,
+    overruns: [Overrun; 2],
+    stall: u32,
+    leaves_cluster: bool,
+    weak_blockers: u32,
+    /// Cycles on the spared resource, then the lack of them on the wanted one.
+    resources: u16,
+    /// How far it would lengthen this side, then how short a way it has to go.
+    latency: u64,
+}
+
+/// Joins two criteria, so that one comparison looks at the first and then at the second.
+#[inline]
+fn pair(first: u32, second: u32) -> u64 {
+    u64::from(first) << 32 | u64::from(second)
 }
 
 impl Candidate {
-    #[inline]
-    pub fn new(node: Node, job: &Job, side: Side, policy: Policy, overruns: [Overrun; 2]) -> Candidate {
-        let other = side.other() as usize;
+    #[inline(always)]
+    pub fn new(node: Node, job: &Job, zone: &Zone, policy: Policy, overruns: [Overrun; 2]) -> Candidate {
+        const EAGER: u8 = 0;
+        const INDIFFERENT: u8 = 1;
+        const RELUCTANT: u8 = 2;
+        let side = zone.side;
+        let (behind, ahead) = (&job.from[side as usize], &job.from[side.other() as usize]);
         let pinning = match job.pinning {
-            Pinning::Copy(is_physical) if is_physical[side as usize] => 1,
-            Pinning::Copy(is_physical) if is_physical[other] => {
-                if job.from[other].blockers == 0 {
-                    -1
-                } else {
-                    1
-                }
-            }
-            Pinning::Constant(true) => {
-                if side == Side::Top {
-                    -1
-                } else {
-                    1
-                }
-            }
-            _ => 0,
+            Pinning::None => INDIFFERENT,
+            Pinning::Copy(is_physical) if is_physical[side as usize] => EAGER,
+            Pinning::Copy([false, false]) | Pinning::Constant(false) => INDIFFERENT,
+            Pinning::Copy(_) if ahead.blockers > 0 => EAGER,
+            Pinning::Constant(true) if side == Side::Bottom => EAGER,
+            _ => RELUCTANT,
         };
-        let cycles = |resource: usize| match resource {
-            0 => 0,
-            _ => job.resources().find(|used| used.0 == resource).map_or(0, |used| used.1 as i32),
-        };
-        let resource_costs = (cycles(policy.spared_resource), -cycles(policy.wanted_resource));
-        Candidate { node, side, pinning, overruns, resource_costs }
+        let cycles = |resource: usize| if resource == 0 { 0 } else { job.cycles[resource] };
+        Candidate {
+            node,
+            side,
+            pinning,
+            overruns,
+            stall: if job.waits_in_order { behind.ready_cycle.saturating_sub(zone.cycle) } else { 0 },
+            leaves_cluster: job.cluster.is_none() || job.cluster != zone.cluster,
+            weak_blockers: behind.weak_blockers,
+            resources: u16::from_be_bytes([cycles(policy.spared_resource), !cycles(policy.wanted_resource)]),
+            latency: pair(behind.distance.max(zone.scheduled_latency()), !ahead.distance),
+        }
+    }
+
+    /// Between the best nodes of the two sides, pressure does not count.
+    pub fn beats_across(&self, other: &Candidate) -> bool {
+        (self.pinning, self.leaves_cluster) < (other.pinning, other.leaves_cluster)
+    }
+
+    /// For a node that cannot start yet.
+    pub fn compare_waiting(&self, other: &Candidate) -> Ordering {
+        let costs =
+            |candidate: &Candidate| (self.side == other.side).then_some((candidate.overruns, candidate.resources));
+        (self.pinning, costs(self)).cmp(&(other.pinning, costs(other)))
     }
 }
 
-/// Each method gives `Less` if `new` is the better.
+/// Compares the nodes of one side.
 pub struct Judge<'a> {
     pub goal: Goal,
     pub jobs: &'a [Job],
-    pub zones: &'a [Zone; 2],
     pub policy: Policy,
     /// Whether the region is a loop whose iterations cannot hide each other's latency.
     pub is_latency_bound: bool,
 }
 
 impl Judge<'_> {
-    /// Between the best nodes of the two sides, pressure does not count.
-    pub fn across(&self, new: &Candidate, old: &Candidate) -> Ordering {
-        by_pinning(new, old).then_with(|| self.by_cluster(new, old))
+    /// The criteria in the order of their weight for the goal.
+    #[inline(always)]
+    fn rank(&self, candidate: &Candidate) -> [u64; 6] {
+        let &Candidate { node, side, pinning, overruns: [excess, critical], stall, weak_blockers, latency, .. } =
+            candidate;
+        let (leaves_cluster, resources) = (u32::from(candidate.leaves_cluster), u32::from(candidate.resources));
+        let registers = pair(u32::from(pinning) << Overrun::BITS | excess.0, critical.0);
+        let early = if self.is_latency_bound { latency } else { 0 };
+        let late = if self.policy.shortens_latency { latency } else { 0 };
+        let balance = pair(weak_blockers, resources);
+        let order = u64::from(if side == Side::Top { node } else { !node });
+        match self.goal {
+            Goal::Occupancy => [registers, early, pair(stall, leaves_cluster), balance, late, order],
+            Goal::MemoryClauses => {
+                [registers << 1 | u64::from(leaves_cluster), early, stall.into(), balance, late, order]
+            }
+            Goal::Parallelism => {
+                let last = pair(weak_blockers, leaves_cluster);
+                [pair(excess.0, pinning.into()), pair(stall, resources), latency, last, critical.0.into(), order]
+            }
+        }
     }
 
-    /// For a node that cannot start yet.
-    pub fn while_waiting(&self, new: &Candidate, old: &Candidate) -> Ordering {
-        let costs = |candidate: &Candidate| (candidate.overruns, candidate.resource_costs);
-        by_pinning(new, old)
-            .then_with(|| if new.side == old.side { costs(new).cmp(&costs(old)) } else { Ordering::Equal })
-    }
-
-    /// For two nodes of one side.
+    /// The best of some candidates.
     #[inline]
-    pub fn within(&self, new: &Candidate, old: &Candidate) -> Ordering {
-        let latency_if = |wanted: bool| if wanted { self.by_latency(new, old) } else { Ordering::Equal };
-        let by_resources = || new.resource_costs.cmp(&old.resource_costs);
-        let by_registers = || by_pinning(new, old).then(new.overruns.cmp(&old.overruns));
-        let by_the_rest = || {
-            let late_latency = || latency_if(self.policy.shortens_latency && !self.is_latency_bound);
-            self.by_weak_edges(new, old).then_with(by_resources).then_with(late_latency)
-        };
-        let by_merit = match self.goal {
-            Goal::Occupancy => by_registers()
-                .then_with(|| latency_if(self.is_latency_bound))
-                .then_with(|| self.by_stall(new, old))
-                .then_with(|| self.by_cluster(new, old))
-                .then_with(by_the_rest),
-            Goal::MemoryClauses => by_registers()
-                .then_with(|| self.by_cluster(new, old))
-                .then_with(|| latency_if(self.is_latency_bound))
-                .then_with(|| self.by_slow_loads(new, old))
-                .then_with(|| self.by_stall(new, old))
-                .then_with(by_the_rest),
-            Goal::Parallelism => (new.overruns[0].cmp(&old.overruns[0]))
-                .then(by_pinning(new, old))
-                .then_with(|| self.by_stall(new, old))
-                .then_with(by_resources)
-                .then_with(|| self.by_latency(new, old))
-                .then_with(|| self.by_weak_edges(new, old))
-                .then_with(|| self.by_cluster(new, old))
-                .then(new.overruns[1].cmp(&old.overruns[1])),
-        };
-        by_merit.then_with(|| towards(new.side, new.node.cmp(&old.node)))
-    }
-
-    #[inline]
-    fn by_key<K: Ord>(&self, new: &Candidate, old: &Candidate, key: impl Fn(&Job, &Zone) -> K) -> Ordering {
-        let key =
-            |candidate: &Candidate| key(&self.jobs[candidate.node as usize], &self.zones[candidate.side as usize]);
-        key(new).cmp(&key(old))
-    }
-
-    #[inline]
-    fn by_stall(&self, new: &Candidate, old: &Candidate) -> Ordering {
-        self.by_key(new, old, |job, zone| {
-            if job.waits_in_order { job.from[zone.side as usize].ready_cycle.saturating_sub(zone.cycle) } else { 0 }
-        })
-    }
-
-    #[inline]
-    fn by_cluster(&self, new: &Candidate, old: &Candidate) -> Ordering {
-        self.by_key(new, old, |job, zone| job.cluster.is_none() || job.cluster != zone.cluster)
-    }
-
-    #[inline]
-    fn by_weak_edges(&self, new: &Candidate, old: &Candidate) -> Ordering {
-        self.by_key(new, old, |job, zone| job.from[zone.side as usize].weak_blockers)
-    }
-
-    /// The one that would not lengthen this side, then the one with the longer way to go.
-    #[inline]
-    fn by_latency(&self, new: &Candidate, old: &Candidate) -> Ordering {
-        self.by_key(new, old, |job, zone| {
-            let (behind, ahead) = (job.from[zone.side as usize], job.from[zone.side.other() as usize]);
-            (behind.distance.max(zone.scheduled_latency()), std::cmp::Reverse(ahead.distance))
-        })
+    pub fn best(&self, mut candidates: impl Iterator<Item = Candidate>) -> Option<Candidate> {
+        let mut best = candidates.next()?;
+        let mut best_rank = self.rank(&best);
+        for new in candidates {
+            let rank = self.rank(&new);
+            let is_clause_tie = self.goal == Goal::MemoryClauses && rank[..2] == best_rank[..2];
+            let by_loads = if is_clause_tie { self.by_slow_loads(&new, &best) } else { Ordering::Equal };
+            if by_loads.then_with(|| rank.cmp(&best_rank)).is_lt() {
+                (best, best_rank) = (new, rank);
+            }
+        }
+        Some(best)
     }
 
     /// A load that takes over ten times as long as the other node belongs above it.
     fn by_slow_loads(&self, new: &Candidate, old: &Candidate) -> Ordering {
         let (ours, theirs) = (&self.jobs[new.node as usize], &self.jobs[old.node as usize]);
         let is_slow = |job: &Job, other: &Job| job.is_load && job.latency > 10 * other.latency;
-        towards(new.side, is_slow(theirs, ours).cmp(&is_slow(ours, theirs)))
+        let at_top = is_slow(theirs, ours).cmp(&is_slow(ours, theirs));
+        if new.side == Side::Top { at_top } else { at_top.reverse() }
     }
-}
-
-fn by_pinning(new: &Candidate, old: &Candidate) -> Ordering {
-    old.pinning.cmp(&new.pinning)
-}
-
-/// Turns a preference for the top into one for `side`.
-fn towards(side: Side, at_top: Ordering) -> Ordering {
-    if side == Side::Top { at_top } else { at_top.reverse() }
 }

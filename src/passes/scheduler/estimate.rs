@@ -119,9 +119,10 @@ impl Estimate {
         }
     }
 
-    /// From its first move on, a node's units are followed exactly.
-    pub fn note_move(&mut self, values: &Values, node: Node) {
-        values.of(node).iter().for_each(|touch| self.registers[touch.register as usize].is_unseen = false);
+    /// From its first move on, a node's units are followed exactly. Returns whether that is news.
+    pub fn note_move(&mut self, values: &Values, node: Node) -> bool {
+        let see = |touch: &&Touch| std::mem::take(&mut self.registers[touch.register as usize].is_unseen);
+        values.of(node).iter().filter(see).count() > 0
     }
 
     /// The pressure at a side if the node were placed there.

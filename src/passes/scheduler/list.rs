@@ -6,8 +6,7 @@ use super::graph::{Edge, Graph, Kind, Node};
 use super::values::Values;
 use super::zone::{Job, Pinning, Side, Work, Zone};
 use crate::mir::{Function, Inst};
-use crate::target::Property;
-use std::cmp::Ordering;
+use crate::target::{Property, RESOURCE_BOUND, Timing};
 
 /// One step from the old order to the new.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +30,7 @@ pub struct ListScheduler<'a> {
     critical_path: u32,
     is_latency_bound: bool,
     /// Each side's last choice, for as long as no node joins that side.
-    favourites: [Option<Candidate>; 2],
+    favourites: [Option<(Candidate, Policy)>; 2],
     /// The first node that is not placed, and one more than the last.
     unplaced: std::ops::Range<Node>,
     /// The node that was last placed at the bottom.
@@ -54,10 +53,12 @@ fn pinning(inst: Inst) -> Pinning {
 
 fn job(inst: Inst) -> Job {
     let timing = inst.timing();
+    let mut cycles = [0; RESOURCE_BOUND];
+    cycles[0] = timing.map_or(u8::from(!inst.is_transient()), |timing| timing.issue_cycles() as u8);
+    timing.into_iter().flat_map(Timing::resources).for_each(|(resource, used)| cycles[resource] = used as u8);
     Job {
-        timing,
+        cycles,
         latency: inst.latency(),
-        issue_cycles: timing.map_or(u8::from(!inst.is_transient()), |timing| timing.issue_cycles() as u8),
         matrix_cycles: timing.map_or(0, |timing| timing.matrix_cycles() as u8),
         waits_in_order: timing.is_some_and(|timing| timing.waits_in_order()),
         is_load: inst.may_load(),
@@ -104,8 +105,7 @@ impl<'a> ListScheduler<'a> {
     ) -> ListScheduler<'a> {
         let mut remaining = Work::default();
         for job in &jobs {
-            remaining[0] += u32::from(job.issue_cycles);
-            job.resources().for_each(|(resource, cycles)| remaining[resource] += cycles);
+            remaining.iter_mut().zip(job.cycles).for_each(|(total, cycles)| *total += u32::from(cycles));
         }
         let has_matrix_jobs = jobs.iter().any(|job| job.matrix_cycles != 0);
         ListScheduler {
@@ -156,12 +156,12 @@ impl<'a> ListScheduler<'a> {
                 return (node, side);
             }
         }
-        let [(bottom, bottom_waits), (top, top_waits)] = [Side::Bottom, Side::Top].map(|side| self.favourite(side));
-        let judge = self.judge(Policy::default());
+        let ((bottom, bottom_waits), (top, top_waits)) = (self.favourite(Side::Bottom), self.favourite(Side::Top));
+        let (bottom, top) = (self.reassessed(bottom), self.reassessed(top));
         let (chosen, waits) = match (bottom_waits, top_waits) {
             (true, _) => (top, top_waits),
-            (false, true) => (bottom, judge.while_waiting(&top, &bottom).is_ne()),
-            (false, false) => (if judge.across(&top, &bottom).is_lt() { top } else { bottom }, false),
+            (false, true) => (bottom, top.compare_waiting(&bottom).is_ne()),
+            (false, false) => (if top.beats_across(&bottom) { top } else { bottom }, false),
         };
         if waits {
             self.zones[chosen.side as usize].wait_for(&mut self.jobs, chosen.node);
@@ -169,16 +169,21 @@ impl<'a> ListScheduler<'a> {
         (chosen.node, chosen.side)
     }
 
-    fn judge(&self, policy: Policy) -> Judge<'_> {
-        Judge { goal: self.goal, jobs: &self.jobs, zones: &self.zones, policy, is_latency_bound: self.is_latency_bound }
+    /// A choice that was kept from an earlier step may have lost or gained its reasons to go first.
+    fn reassessed(&self, kept: Candidate) -> Candidate {
+        let (job, zone) = (&self.jobs[kept.node as usize], &self.zones[kept.side as usize]);
+        Candidate::new(kept.node, job, zone, Policy::default(), Default::default())
     }
 
     fn policy(&mut self, side: Side) -> Policy {
         let latency = self.zones[side as usize].remaining_latency(&self.jobs);
         let (zone, other) = (&self.zones[side as usize], &self.zones[side.other() as usize]);
-        let outside = self.remaining.iter().zip(other.done).map(|(remaining, done)| remaining + done).enumerate();
-        let busiest_outside = outside.rev().max_by_key(|&(_, cycles)| cycles).filter(|_| self.has_model);
-        let (resource, cycles) = busiest_outside.unwrap_or_default();
+        let (mut resource, mut cycles) = (0, 0);
+        for (place, (remaining, done)) in self.remaining.iter().zip(&other.done).enumerate() {
+            if self.has_model && remaining + done > cycles {
+                (resource, cycles) = (place, remaining + done);
+            }
+        }
         let is_bound_outside = cycles > latency + 1;
         let is_behind = zone.cycle > self.critical_path || zone.cycle != 0 && zone.cycle + latency > self.critical_path;
         let differs = zone.busiest != resource;
@@ -192,35 +197,40 @@ impl<'a> ListScheduler<'a> {
     /// The best node of a side, and whether it would have to wait.
     fn favourite(&mut self, side: Side) -> (Candidate, bool) {
         let policy = self.policy(side);
-        let still_holds = |last: &Candidate| policy == Policy::default() && !self.jobs[last.node as usize].is_placed;
-        if let Some(last) = self.favourites[side as usize].filter(still_holds) {
+        let zone = &mut self.zones[side as usize];
+        // Where nothing depends on the order of the queue, looking again at an unchanged side would find the same.
+        let is_settled = !zone.has_changed && !zone.has_matrix_jobs && self.goal != Goal::MemoryClauses;
+        if let Some((last, last_policy)) = self.favourites[side as usize]
+            && !self.jobs[last.node as usize].is_placed
+            && (policy == Policy::default() || is_settled && policy == last_policy)
+        {
             return (last, false);
         }
-        let (zone, judge) = (&self.zones[side as usize], self.judge(policy));
+        zone.has_changed = false;
+        let zone = &*zone;
+        let judge = Judge { goal: self.goal, jobs: &self.jobs, policy, is_latency_bound: self.is_latency_bound };
         let pressure = self.estimate.pressure[side as usize];
         let is_safe = self.limits.are_far_from(pressure, self.estimate.steepest);
         let mut is_high = false;
-        let mut candidate = |node: Node| {
-            let overruns = match is_safe {
-                true => [Overrun::default(); 2],
-                false => self.limits.overruns(pressure, self.estimate.with(self.values, node, side)),
-            };
+        let mut overruns = |node: Node| {
+            let overruns = self.limits.overruns(pressure, self.estimate.with(self.values, node, side));
             is_high |= overruns != [Overrun::default(); 2];
-            Candidate::new(node, &self.jobs[node as usize], side, policy, overruns)
+            overruns
         };
-        let mut best = (candidate(zone.ready[0]), false);
-        for new in zone.ready[1..].iter().map(|&node| candidate(node)) {
-            if judge.within(&new, &best.0) == Ordering::Less {
-                best.0 = new;
-            }
-        }
-        for new in zone.waiting.iter().take_while(|_| zone.considers_waiting()).map(|&node| candidate(node)) {
-            if judge.while_waiting(&new, &best.0) == Ordering::Less {
+        let candidate = |node: Node, overruns| Candidate::new(node, &self.jobs[node as usize], zone, policy, overruns);
+        let best = match is_safe {
+            true => judge.best(zone.ready.iter().map(|&node| candidate(node, Default::default()))),
+            false => judge.best(zone.ready.iter().map(|&node| candidate(node, overruns(node)))),
+        };
+        let mut best = (best.expect("some node is ready"), false);
+        for &node in zone.waiting.iter().take_while(|_| zone.considers_waiting()) {
+            let new = candidate(node, overruns(node));
+            if new.compare_waiting(&best.0).is_lt() {
                 best = (new, true);
             }
         }
         self.met_high_pressure |= is_high;
-        self.favourites[side as usize] = Some(best.0);
+        self.favourites[side as usize] = Some((best.0, policy));
         best
     }
 
@@ -244,7 +254,9 @@ impl<'a> ListScheduler<'a> {
 
     fn move_before(&mut self, node: Node, next: Node) {
         self.moves.push(Move::Before(node, next));
-        self.estimate.note_move(self.values, node);
+        if self.estimate.note_move(self.values, node) {
+            self.zones.iter_mut().for_each(|zone| zone.has_changed = true);
+        }
     }
 
     fn move_down(&mut self, node: Node) {
@@ -282,6 +294,7 @@ impl<'a> ListScheduler<'a> {
             standing.ready_cycle = standing.ready_cycle.max(cycle + edge.latency);
             standing.blockers -= 1;
             if standing.blockers == 0 && !job.is_placed && edge.node != self.graph.exit() {
+                self.zones[side.other() as usize].has_changed |= job.pinning != Pinning::None;
                 self.zones[side as usize].admit(&mut self.jobs, edge.node);
                 self.favourites[side as usize] = None;
             }

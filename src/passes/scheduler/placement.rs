@@ -8,6 +8,7 @@ use super::values::{Descent, Holder, Values};
 use crate::analysis::Slots;
 use crate::mir::{Function, InstId, Place, RegFlags, RegOperand};
 use crate::target::Opcode;
+use rustc_hash::FxHashSet;
 
 pub struct Placement<'a> {
     pub function: &'a mut Function,
@@ -18,10 +19,15 @@ pub struct Placement<'a> {
     pub graph: &'a Graph,
     /// The region before scheduling, with its debug instructions.
     pub original: &'a [InstId],
+    /// The instructions with a dead def of a part that moved up.
+    pub risen: FxHashSet<InstId>,
 }
 
 impl Placement<'_> {
-    fn move_to(&mut self, inst: InstId, place: Place) {
+    fn move_to(&mut self, inst: InstId, place: Place, is_upward: bool) {
+        if is_upward && self.function.inst(inst).defs().any(|def| def.is_dead() && def.sub.is_some()) {
+            self.risen.insert(inst);
+        }
         self.function.move_to(inst, place);
         if let Some(slots) = &mut self.slots {
             slots.release_bundle(self.function.inst(inst));
@@ -41,7 +47,7 @@ impl Placement<'_> {
             match step {
                 Move::Before(node, next) => {
                     let place = insts.get(next as usize).map_or(self.region.end(), |&next| Place::Before(next));
-                    self.move_to(insts[node as usize], place);
+                    self.move_to(insts[node as usize], place, next < node);
                 }
                 Move::Overtake(node) => self.clear_kills(insts[node as usize]),
             }
@@ -53,7 +59,7 @@ impl Placement<'_> {
         let mut place = self.region.start(self.function);
         for &inst in &self.graph.insts {
             if place != Place::Before(inst) {
-                self.move_to(inst, place);
+                self.move_to(inst, place, true);
             }
             place = self.function.after(inst);
         }
@@ -78,22 +84,23 @@ impl Placement<'_> {
     /// live is no longer `dead`.
     pub fn update_flags(&mut self, values: &Values, descent: &mut Descent, order: &[Node]) {
         descent.reset(values);
-        for (position, &node) in order.iter().enumerate() {
+        for &node in order {
             let inst = self.graph.insts[node as usize];
             for touch in values.of(node) {
-                descent.pass(values, touch);
-                let Holder::Virtual(reg, _) = values.registers[touch.register as usize].holder else { continue };
-                if touch.written.is_empty() {
+                let register = &values.registers[touch.register as usize];
+                let Holder::Virtual(reg, _) = register.holder else { continue };
+                if !register.is_written_in_parts {
                     continue;
                 }
+                descent.pass(values, touch);
                 let is_alone = touch.meant.contains(descent.live[touch.register as usize]);
                 let is_def = |operand: RegOperand| operand.is_def() && operand.reg == reg;
-                for is_undef in [true, false] {
-                    let is_wrong =
-                        |def: RegOperand| def.is_undef() != is_undef && is_undef == (is_alone && def.sub.is_some());
-                    self.function.set_flags_where(inst, RegFlags::UNDEF, is_undef, |def| is_def(def) && is_wrong(def));
+                if touch.writes_part {
+                    self.function.set_flags_where(inst, RegFlags::UNDEF, is_alone, |def| {
+                        is_def(def) && def.sub.is_some() && def.is_undef() != is_alone
+                    });
                 }
-                if !is_alone && touch.meant.is_empty() && position < node as usize {
+                if touch.writes_part && !is_alone && touch.meant.is_empty() && self.risen.contains(&inst) {
                     self.function.set_flags_where(inst, RegFlags::DEAD, false, is_def);
                 }
             }

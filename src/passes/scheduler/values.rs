@@ -31,6 +31,7 @@ pub struct Register {
     pub at_entry: LaneMask,
     pub at_exit: LaneMask,
     pub last_reader: Option<Node>,
+    pub is_written_in_parts: bool,
     /// In [`Values::parts`].
     parts: Range<u32>,
 }
@@ -59,6 +60,7 @@ pub struct Touch {
     pub meant: LaneMask,
     /// Written and then needed.
     pub produced: LaneMask,
+    pub writes_part: bool,
     ends_other_lanes: bool,
     inputs: Range<u32>,
     outputs: Range<u32>,
@@ -170,6 +172,7 @@ impl Values {
         } else {
             touch.written |= lanes;
             touch.meant |= if operand.is_dead() { LaneMask::NONE } else { lanes };
+            touch.writes_part |= operand.sub.is_some();
             touch.ends_other_lanes |= operand.has(RegFlags::UNDEF);
         }
         touch
@@ -222,6 +225,7 @@ impl Values {
             at_entry,
             at_exit,
             last_reader: None,
+            is_written_in_parts: false,
             parts: first..self.parts.len() as u32,
         });
         self.registers.len() as u32 - 1
@@ -256,6 +260,7 @@ impl Values {
             self.parts[part as usize].1 = latest;
         }
         (touch.inputs.end, touch.outputs.end) = (self.inputs.len() as u32, self.values.len() as u32);
+        self.registers[touch.register as usize].is_written_in_parts |= touch.writes_part;
         self.touches[position] = touch;
     }
 

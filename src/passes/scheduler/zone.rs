@@ -1,7 +1,7 @@
 //! One end of a schedule in the making: its clock, the work that it has done, and the nodes that could come next.
 
 use super::graph::Node;
-use crate::target::{RESOURCE_BOUND, Timing};
+use crate::target::RESOURCE_BOUND;
 use std::collections::BinaryHeap;
 
 /// No more nodes than this are compared. The rest wait.
@@ -55,21 +55,15 @@ pub enum Pinning {
 pub struct Job {
     /// By [`Side`].
     pub from: [Standing; 2],
-    pub timing: Option<Timing>,
+    /// As in [`Work`].
+    pub cycles: [u8; RESOURCE_BOUND],
     pub cluster: Option<Node>,
     pub latency: u32,
-    pub issue_cycles: u8,
     pub matrix_cycles: u8,
     pub pinning: Pinning,
     pub waits_in_order: bool,
     pub is_load: bool,
     pub is_placed: bool,
-}
-
-impl Job {
-    pub fn resources(&self) -> impl Iterator<Item = (usize, u32)> + use<> {
-        self.timing.into_iter().flat_map(Timing::resources)
-    }
 }
 
 /// Cycles on each resource. Place 0 has the cycles of issuing.
@@ -86,9 +80,11 @@ pub struct Zone {
     pub is_resource_bound: bool,
     /// The cluster of the node that was placed last.
     pub cluster: Option<Node>,
+    /// Whether it has placed a node, or gained one, since this was last cleared.
+    pub has_changed: bool,
     /// Without a scheduling model, a node waits until its inputs are there.
     has_model: bool,
-    has_matrix_jobs: bool,
+    pub has_matrix_jobs: bool,
     /// Queued nodes by their distance from the other side. Placed ones are dropped when they surface.
     longest: BinaryHeap<(u32, Node)>,
     /// The longest path from this side to a placed node.
@@ -111,6 +107,7 @@ impl Zone {
             busiest: 0,
             is_resource_bound: false,
             cluster: None,
+            has_changed: true,
             has_model,
             has_matrix_jobs,
             longest: BinaryHeap::new(),
@@ -167,6 +164,7 @@ impl Zone {
         jobs[node as usize].from[self.side as usize].queue =
             if is_ready { Queue::Ready(position) } else { Queue::Waiting(position) };
         queue.push(node);
+        self.has_changed = true;
     }
 
     pub fn withdraw(&mut self, jobs: &mut [Job], node: Node) {
@@ -247,15 +245,12 @@ impl Zone {
         standing.ready_cycle = standing.ready_cycle.max(self.cycle);
         let ready_cycle = if self.has_model { standing.ready_cycle } else { self.cycle };
         let start = ready_cycle.max(self.matrix_free_cycle(job));
-        self.cluster = job.cluster;
-        self.done[0] += u32::from(job.issue_cycles);
-        remaining[0] -= u32::from(job.issue_cycles);
-        if self.done[0] > self.done[self.busiest] {
-            self.busiest = 0;
-        }
-        for (resource, cycles) in job.resources() {
-            self.done[resource] += cycles;
-            remaining[resource] -= cycles;
+        (self.cluster, self.has_changed) = (job.cluster, true);
+        for (resource, &cycles) in
+            job.cycles.iter().enumerate().filter(|&(resource, &cycles)| resource == 0 || cycles != 0)
+        {
+            self.done[resource] += u32::from(cycles);
+            remaining[resource] -= u32::from(cycles);
             if self.done[resource] > self.done[self.busiest] {
                 self.busiest = resource;
             }
@@ -266,7 +261,7 @@ impl Zone {
         self.reached_latency = self.reached_latency.max(job.from[self.side as usize].distance);
         self.trailing_latency = self.trailing_latency.max(job.from[self.side.other() as usize].distance);
         self.is_resource_bound = self.done[self.busiest] > self.scheduled_latency();
-        let end = start + u32::from(job.issue_cycles);
+        let end = start + u32::from(job.cycles[0]);
         if end > self.cycle {
             self.advance_to(end);
         }
