@@ -117,7 +117,9 @@ impl Coalescer<'_> {
         for def in self.function.inst(new).defs().filter_map(|def| def.reg.phys()).filter(|&def| copied_to != def) {
             self.liveness.add_physical_def(def, slot);
         }
-        extras.into_iter().for_each(|operand| drop(self.function.add_operand(new, operand)));
+        for operand in extras {
+            self.function.add_operand(new, operand);
+        }
         new
     }
 
