@@ -121,7 +121,7 @@ impl Search<'_> {
         if first.splits.len() < 2 {
             return first;
         }
-        self.rematerializer.roll_back_all(self.function, self.liveness);
+        self.start_over();
         self.ranking.favor(first.splits.iter().map(|split| split.original));
         let second = self.aim_for(limits);
         let is_as_good = second.load.waves >= first.load.waves
@@ -130,13 +130,19 @@ impl Search<'_> {
         if is_as_good && (second.size, second.splits.len()) <= (first.size, first.splits.len()) {
             return second;
         }
-        self.rematerializer.roll_back_all(self.function, self.liveness);
+        self.start_over();
         self.ranking.favor([]);
         self.aim_for(limits)
     }
 
-    fn give_up(&mut self, outcome: &Outcome, goal: &str, journal: &mut Journal) {
+    fn start_over(&mut self) {
         self.rematerializer.roll_back_all(self.function, self.liveness);
+        // The slots of the clones stay, and would leave the next ones no room.
+        self.liveness.slots.respace();
+    }
+
+    fn give_up(&mut self, outcome: &Outcome, goal: &str, journal: &mut Journal) {
+        self.start_over();
         journal.count("tries rolled back");
         let span = outcome.load.worst.map_or(self.function.header.span, |inst| self.function.inst(inst).span());
         journal.explain_at(span, || {

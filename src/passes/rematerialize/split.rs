@@ -9,6 +9,9 @@ use rustc_hash::FxHashSet;
 /// Work that grows with a register's users is not repeated for each of them beyond this many.
 pub const MANY_USERS: usize = 64;
 
+/// How many of an input's clones are considered for reuse.
+const RECENT_CLONES: usize = 4;
+
 pub struct Split {
     pub original: VirtReg,
     pub first_user: InstId,
@@ -40,7 +43,8 @@ impl Search<'_> {
         let most_users = if version == original { usize::MAX } else { MANY_USERS };
         let groups =
             users.chunk_by(|&first, &second| place(first) == place(second)).flat_map(|run| run.chunks(most_users));
-        let plans = groups.map(|group| Some((self.plan(version, group[0])?, group))).collect::<Option<Vec<_>>>()?;
+        let plans =
+            groups.map(|group| Some((self.plan(version, group[0], moment)?, group))).collect::<Option<Vec<_>>>()?;
         let split = Split { original, first_user: *users.first()?, sites: plans.len() };
         for (plan, group) in plans {
             let clone = self.rematerializer.carry_out(self.function, self.liveness, plan);
@@ -67,14 +71,37 @@ impl Search<'_> {
         users
     }
 
-    /// Reuses the inputs that are live at the user anyway, and clones the others.
-    fn plan(&self, version: VirtReg, user: InstId) -> Option<Plan> {
+    /// Prefers to let a version of an input live on until the user, if that adds nothing at `moment`: it costs no
+    /// instruction, and can still be split where it is in the way. If it cannot be, it must be no larger than the value.
+    fn plan(&self, version: VirtReg, user: InstId, moment: Slot) -> Option<Plan> {
+        let dwords = |reg: VirtReg| self.function.lanes(reg).dwords();
+        let ahead = moment..self.liveness.slots.of(user);
+        let mut lengthened = 0;
+        let lazy = self.plan_with(version, user, |input| {
+            let is_ahead = self.is_near(input, user) && ahead.contains(&self.rematerializer.def_slot(input));
+            let is_free = is_ahead || self.liveness.intervals[input].main.is_live_at(moment);
+            lengthened += if is_free { dwords(input) } else { 0 };
+            is_free
+        })?;
+        (lengthened <= dwords(version) || self.plan_with(version, user, |_| false).is_some()).then_some(lazy)
+    }
+
+    /// Whether a version is computed in a user's region, and so for the same threads.
+    fn is_near(&self, version: VirtReg, user: InstId) -> bool {
+        let values = &self.rematerializer;
+        !values.is_deleted(version) && values.defs(version).all(|def| values.region_of(def) == values.region_of(user))
+    }
+
+    /// Reuses the inputs that are live at the user anyway or that `lengthens` accepts, and clones the others.
+    fn plan_with(&self, version: VirtReg, user: InstId, mut lengthens: impl FnMut(VirtReg) -> bool) -> Option<Plan> {
         let (function, liveness, values) = (&*self.function, &*self.liveness, &self.rematerializer);
         let slot = liveness.slots.of(user);
         let choose = |input: VirtReg| {
-            let is_live = |&other: &VirtReg| liveness.intervals[other].main.is_live_at(slot);
-            let mut known = std::iter::once(input).chain(values.clones(input).last().copied());
-            known.find(is_live).map_or(Choice::Clone, Choice::Reuse)
+            let is_usable = |&clone: &VirtReg| self.is_near(clone, user) && values.def_slot(clone) < slot;
+            let newest = values.clones(input).iter().rev().take(RECENT_CLONES).copied().find(is_usable);
+            let mut known = newest.into_iter().chain([input]);
+            let live = known.clone().find(|&other| liveness.intervals[other].main.is_live_at(slot));
+            live.or_else(|| known.find(|&other| lengthens(other))).map_or(Choice::Clone, Choice::Reuse)
         };
         let plan = values.plan(function, liveness, version, user, choose).ok()?;
         let is_allowed = |&source: &VirtReg| {

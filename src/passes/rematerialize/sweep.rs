@@ -107,7 +107,7 @@ impl<'a, 'b> Sweep<'a, 'b> {
             return;
         };
         self.splits.push(split);
-        // The interval of an input can only shrink, so that of a much-used one can wait for the end of the sweep.
+        // The interval of a much-used input waits for the end of the sweep. The next one makes up for the error.
         let Search { function, liveness, rematerializer, .. } = &mut *self.search;
         let is_urgent = |function: &Function, reg: VirtReg| {
             reg == version || reg.index() >= first_new || !has_many_users(function, reg)
