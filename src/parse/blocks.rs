@@ -274,7 +274,7 @@ impl<'a> Reader<'a> {
             let mut ahead = cursor;
             match cursor.peek() {
                 b'%' if !cursor.sees("%bb.") => _ = self.virtual_register(&mut ahead).map(|reg| self.excuse(reg)),
-                b'{' => lines.bundle = Some(Span::new(cursor.at, 1)),
+                b'{' => lines.bundle = Some(cursor.here()),
                 _ => {}
             }
             cursor.at += 1;

@@ -173,6 +173,11 @@ impl<'a> Cursor<'a> {
         Word { text: &self.text[start..self.at], start }
     }
 
+    /// The span of the next character.
+    pub fn here(&self) -> Span {
+        Span::new(self.at, self.rest().chars().next().map_or(0, char::len_utf8))
+    }
+
     /// The span from `start` to here, without the blanks at its end.
     #[inline]
     pub fn span_since(&self, start: usize) -> Span {

@@ -69,7 +69,7 @@ impl Documents {
         if cursor.peek() != b'|' {
             self.functions.push(function_document(source, Span::new(line, end - line)));
         } else if self.ir.is_some() || self.functions.iter().any(Result::is_ok) {
-            self.functions.push(fail(Span::new(cursor.at, 1), "only the first document of a file can hold LLVM IR"));
+            self.functions.push(fail(cursor.here(), "only the first document of a file can hold LLVM IR"));
         } else {
             cursor.next_line();
             self.ir = Some(Span::new(cursor.at, end - cursor.at));
@@ -81,7 +81,7 @@ fn function_document(source: &str, span: Span) -> Parsed<Document> {
     let mut reader = Reader::new(source, span);
     let (column, first) = (reader.column(), reader.cursor);
     if let Some(kind) = other_language(first) {
-        return fail(Span::new(first.at, 1), kind);
+        return fail(first.here(), kind);
     }
     while let Some(key) = reader.key(column)? {
         let node = reader.value(column)?;
@@ -92,7 +92,7 @@ fn function_document(source: &str, span: Span) -> Parsed<Document> {
             };
         }
     }
-    fail(Span::new(first.at, 1), "this machine function has no `name`")
+    fail(first.here(), "this machine function has no `name`")
 }
 
 /// What to tell a user whose document is evidently not a machine function.

@@ -21,7 +21,7 @@ pub(super) fn skip_trivia(cursor: &mut Cursor) -> bool {
 fn skip_string(cursor: &mut Cursor) -> Parsed<()> {
     match memchr(b'"', &cursor.rest_bytes()[1..]) {
         Some(length) => cursor.at += length + 2,
-        None => return fail(Span::new(cursor.at, 1), "this string has no closing quote"),
+        None => return fail(cursor.here(), "this string has no closing quote"),
     }
     Ok(())
 }

@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
             true => "this line is indented with a tab, unlike the lines before it; use spaces".to_owned(),
             false => format!("this line is indented by {}, but the entries before it by {expected}", self.column),
         };
-        fail(Span::new(self.cursor.at, 1), message)
+        fail(self.cursor.here(), message)
     }
 
     fn is_at_line_end(&mut self) -> bool {
@@ -161,7 +161,7 @@ impl<'a> Reader<'a> {
     }
 
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Parsed<Value<'a>>) -> Parsed<Node<'a>> {
-        let span = Span::new(self.cursor.at, 1);
+        let span = self.cursor.here();
         if self.depth == MAX_NESTING {
             return fail(span, format!("YAML is nested more than {MAX_NESTING} levels deep"));
         }
@@ -234,7 +234,7 @@ impl<'a> Reader<'a> {
     }
 
     fn flow_items<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let (open, mut items) = (Span::new(self.cursor.at, 1), Vec::new());
+        let (open, mut items) = (self.cursor.here(), Vec::new());
         self.cursor.at += 1;
         loop {
             self.skip_flow_blanks();

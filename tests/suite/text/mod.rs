@@ -79,7 +79,8 @@ fn a_file_of_the_wrong_kind_is_told_so() {
         ("name: f\rbody: |\r  bb.0:\r", "end in CR alone"),
         ("name: f\nbody:\n  bb.0:\n    S_ENDPGM 0\n", "with the bar"),
         ("name: f\nframeInfo:\n  hasCalls: true\n\tstackSize: 4\n", "indented with a tab"),
-        ("name: f\n  alignment: 4\n", "indented by 2"),
+        ("name: f\n  é: 4\n", "indented by 2"),
+        ("\x1b[1mname: f\n", "colour code"),
         ("name: f\nbody: |\n  bb.0:\n\u{a0}   S_ENDPGM 0\n", "the character U+00A0"),
         ("name: f\nbody: |\n  S_ENDPGM 0\n", "expected a block label"),
         ("name: f\nname: g\n", "`name` is given twice"),
@@ -89,6 +90,7 @@ fn a_file_of_the_wrong_kind_is_told_so() {
     for (text, wanted) in cases {
         let found = messages(text);
         assert!(found.len() == 1 && found[0].contains(wanted), "{found:?} for {text:?}");
+        assert!(!stability::check(text, false));
     }
 }
 
