@@ -180,10 +180,13 @@ impl<'a> Bound<'a> {
             return Ok(index + usize::from(matches!(self, Bound::After(_))));
         }
         find_pass(name)?;
-        Err(Refusal::invalid(Diagnostic::unlocated(match places.len() {
-            0 => format!("`{written}` is not in the pipeline; -run-pass runs it"),
-            count => format!("`{written}` has no instance `{instance}`; they are numbered from 0 to {}", count - 1),
-        })))
+        let Some(last) = places.len().checked_sub(1) else {
+            let diagnostic = Diagnostic::unlocated(format!("`{written}` is not in the pipeline; -run-pass runs it"));
+            // llc takes such a bound, never meets it, and so runs to the end.
+            return Err(Refusal::lacking(format!("a pipeline with {written}"), diagnostic));
+        };
+        let message = format!("`{written}` has no instance `{instance}`; they are numbered from 0 to {last}");
+        Err(Refusal::invalid(Diagnostic::unlocated(message)))
     }
 }
 

@@ -174,3 +174,16 @@ fn links_named_llc_and_filecheck_act_as_those_tools() {
     assert_eq!(status("./llc check -x mir -run-pass=none -o - | ./FileCheck-22 check"), Some(1));
     assert_eq!(status("./llc check -x mir -o -"), Some(1));
 }
+
+#[test]
+fn help_completions_and_the_manual_cover_every_command() {
+    for command in ["--help", "completions bash", "completions zsh", "manual"] {
+        let text = output(command, "").to_lowercase().replace("\\-", "-");
+        for word in ["check", "test", "equiv", "report", "run-pass", "stress-regalloc"] {
+            assert!(text.contains(word), "{command} lacks {word}");
+        }
+    }
+    assert!(output("--version", "").contains("LLVM version 22"));
+    assert!(output("--list-cpus", "").contains("\ngfx1201\n"));
+    assert!(output("--list-passes", "").contains("simple-register-coalescing"));
+}

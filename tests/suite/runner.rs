@@ -124,6 +124,22 @@ fn another_llc_takes_mircs_place() {
     assert_eq!(suite.run(&["--llc", "echo"]), (0, "1 passed".to_owned()));
 }
 
+#[test]
+fn the_results_of_another_llc_can_be_checked_for_meaning() {
+    let suite = Suite::new(&[]);
+    let function = FUNCTION.replace("S_ENDPGM 0", "S_ENDPGM 0, implicit %0");
+    suite.write("right", &format!("# RUN: llc '1d; s/%%0/%%5/' %s\n{function}"));
+    suite.write("wrong", &format!("# RUN: llc '1d; s/e32 1/e32 2/' < %s\n{function}"));
+    assert_eq!(suite.run(&["--llc", "sed"]), (0, "2 passed".to_owned()));
+    let (_, listing) = suite.run(&["--llc", "sed", "--verify-equiv"]);
+    assert!(
+        listing.contains("wrong.mir")
+            && listing.contains("llc changes what")
+            && listing.ends_with("1 passed, 1 failed"),
+        "{listing}"
+    );
+}
+
 const TO_UPDATE: &str = "\
 # RUN: llc -run-pass=none %s -o - | FileCheck %s -check-prefixes=BOTH,READ,SPARE
 # RUN: llc -run-pass=liveintervals %s -o - | FileCheck %s -check-prefixes=BOTH,LIVE

@@ -14,7 +14,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::console::Console;
 use super::render::printable;
@@ -126,7 +126,7 @@ impl Test {
             // By lit's convention, a folder named Inputs holds what tests read.
             let is_searched = |entry: &walkdir::DirEntry| entry.depth() == 0 || entry.file_name() != "Inputs";
             for entry in walkdir::WalkDir::new(root).into_iter().filter_entry(is_searched) {
-                let entry = entry.with_context(|| format!("cannot search {}", root.display()))?;
+                let entry = entry.map_err(|error| anyhow!("cannot search for tests: {error}"))?;
                 if (entry.depth() == 0 || entry.path().extension().is_some_and(|ending| ending == "mir"))
                     && entry.path().is_file()
                 {

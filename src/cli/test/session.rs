@@ -203,7 +203,10 @@ impl<'a> Session<'a> {
             match verdict.status {
                 0 => {}
                 1 => {
-                    (done.status, self.log) = (1, format!("{}llc changes what a function computes:\n{text}", self.log))
+                    (done.status, self.log) = (
+                        1,
+                        format!("{}llc changes what a function computes, which counts as status 1:\n{text}", self.log),
+                    )
                 }
                 _ => self.remarks += &format!("llc's result is not proved equivalent:\n{text}"),
             }
