@@ -77,7 +77,6 @@ struct Search<'a> {
 impl Search<'_> {
     /// Leaves the function changed if that gains something, and otherwise as it was.
     fn best(&mut self, start: Load, goal: u32, journal: &mut Journal) -> Option<Outcome> {
-        self.rematerializer.originals().next()?;
         let mut waves = goal;
         while waves > start.waves {
             let limits = PressureLimits::for_waves(self.function, waves);
@@ -147,7 +146,7 @@ impl Search<'_> {
         let span = outcome.load.worst.map_or(self.function.header.span, |inst| self.function.inst(inst).span());
         journal.explain_at(span, || {
             let (count, peak) = (outcome.splits.len(), outcome.load.describe(self.function));
-            format!("rolled back the try for {goal}: {peak} are live here after {count} rematerializations")
+            format!("rolled back the try for {goal}: {peak} stay live here (values moved: {count})")
         });
     }
 
@@ -157,7 +156,7 @@ impl Search<'_> {
             journal.count("values rematerialized");
             journal.explain(function, split.first_user, || {
                 let places =
-                    if split.sites > 1 { format!(" and in {} more places", split.sites - 1) } else { String::new() };
+                    if split.sites > 1 { format!(", the first of {} places", split.sites) } else { String::new() };
                 format!("{} is recomputed here{places}", function.spelling(split.original))
             });
         }

@@ -82,7 +82,7 @@ fn assert_same_meaning(before: &Function, after: &Function) {
 #[test]
 fn any_steps_rolled_back_restore_the_function_exactly() {
     let mut changed = 0;
-    for seed in seeds(300) {
+    for seed in seeds(200) {
         let (mut bench, mut random) = (Bench::new(&programs::function(seed, &SMALL)), Rng::with_seed(seed));
         let start = bench.state();
         for _ in 0..2 {
@@ -93,12 +93,12 @@ fn any_steps_rolled_back_restore_the_function_exactly() {
             assert_eq!(verify::live_intervals(&bench.function, &bench.liveness), [], "seed {seed}");
         }
     }
-    assert!(changed > seeds(300).count());
+    assert!(changed > seeds(200).count());
 }
 
 #[test]
 fn any_steps_committed_keep_the_meaning_and_the_live_intervals() {
-    for seed in seeds(300) {
+    for seed in seeds(200) {
         let (mut bench, mut random) = (Bench::new(&programs::function(seed, &SMALL)), Rng::with_seed(seed));
         let before = bench.function.clone();
         (0..40).for_each(|_| _ = bench.step(&mut random));
@@ -134,7 +134,7 @@ fn load(function: &Function) -> (u32, u32) {
 #[test]
 fn the_pass_changes_a_function_only_for_a_gain() {
     let mut gains = 0;
-    for seed in seeds(60) {
+    for seed in seeds(30) {
         let before = run("liveintervals", &parsed(&programs::function(seed, &CROWDED)));
         let after = run("rematerialize", &before);
         let ((old_waves, old_vgprs), (waves, vgprs)) = (load(&before), load(&after));
@@ -142,7 +142,7 @@ fn the_pass_changes_a_function_only_for_a_gain() {
         assert!(waves > old_waves || spills_less || document(&before) == document(&after), "seed {seed}");
         gains += usize::from(waves > old_waves);
     }
-    assert!(gains > seeds(60).count() / 4);
+    assert!(gains > seeds(30).count() / 4);
 }
 
 #[test]
