@@ -41,9 +41,9 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
         context.analyses.keep_liveness(function, liveness);
         return Ok(());
     }
-    let rules = ThreadRules::new(function, &liveness.dominators);
+    let rules = ThreadRules::new(function, &liveness);
     let rematerializer = Rematerializer::with_filter(function, &liveness, threads::regions(function), |reg| {
-        rules.allow_value(function, reg)
+        rules.allow_value(function, &liveness, reg)
     });
     let ranking = Ranking::new(function, &liveness, &rematerializer, &context.analyses.frequencies(function));
     let first_clone = function.inst_count();

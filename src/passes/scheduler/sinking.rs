@@ -77,8 +77,9 @@ impl Stages<'_> {
         }
         self.update_liveness();
         let function = &*self.bench.function;
-        let rules = ThreadRules::new(function, &self.bench.liveness.dominators);
-        let is_allowed = |reg| sole_user(function, reg).is_some() && rules.allow_value(function, reg);
+        let rules = ThreadRules::new(function, self.bench.liveness);
+        let is_allowed =
+            |reg| sole_user(function, reg).is_some() && rules.allow_value(function, self.bench.liveness, reg);
         let mut values =
             Rematerializer::with_filter(function, self.bench.liveness, Region::of_blocks(function), is_allowed);
         let (sinks, is_met) = self.choose_sinks(&values, &rules, forecast);

@@ -38,6 +38,15 @@ enum Kind {
     Opaque,
 }
 
+#[derive(Clone, Copy)]
+enum Stretch {
+    Straight,
+    Loop,
+    Skippable,
+    ForSomeThreads,
+    LoopThatThreadsLeave,
+}
+
 struct Writer {
     random: Rng,
     lines: Vec<String>,
@@ -68,34 +77,43 @@ impl Writer {
         fit[self.random.usize(oldest..fit.len())].0.clone()
     }
 
-    /// A straight block, a loop, a block that may be skipped, or one for fewer threads.
     fn stretch(&mut self, shape: &Shape) {
-        let (kind, known) = (self.random.u8(..if shape.diverges { 4 } else { 3 }), self.readable.len());
-        let saved = (kind == 3).then(|| self.new_reg());
-        if let Some(saved) = &saved {
-            let (mask, tested) = (self.new_reg(), self.pick(|kind| kind != Kind::Scalar));
-            self.line(format!("{mask}:sreg_64 = V_CMP_EQ_U32_e64 0, {tested}, implicit $exec"));
-            self.line(format!(
-                "{saved}:sreg_64 = S_AND_SAVEEXEC_B64 {mask}, implicit-def $exec, implicit-def $scc, implicit $exec"
-            ));
-            self.line(format!("S_CBRANCH_EXECZ %bb.{}, implicit $exec", self.blocks + 1));
-        } else if kind == 2 {
-            self.line(format!("S_CBRANCH_SCC1 %bb.{}, implicit undef $scc", self.blocks + 1));
+        use Stretch::*;
+        let kinds = [Straight, Loop, Skippable, ForSomeThreads, LoopThatThreadsLeave];
+        let kind = kinds[self.random.usize(..if shape.diverges { 5 } else { 3 })];
+        let (body, known, saved) = (self.blocks, self.readable.len(), self.new_reg());
+        match kind {
+            Straight | Loop => {}
+            Skippable => self.line(format!("S_CBRANCH_SCC1 %bb.{}, implicit undef $scc", body + 1)),
+            ForSomeThreads => {
+                let (mask, effects) = (self.mask(), "implicit-def $exec, implicit-def $scc, implicit $exec");
+                self.line(format!("{saved}:sreg_64 = S_AND_SAVEEXEC_B64 {mask}, {effects}"));
+                self.line(format!("S_CBRANCH_EXECZ %bb.{}, implicit $exec", body + 1));
+            }
+            LoopThatThreadsLeave => self.line(format!("{saved}:sreg_64 = COPY $exec")),
         }
         self.start_block();
-        for _ in 0..self.random.usize(..=shape.insts) {
-            self.inst();
-        }
-        if kind == 1 {
-            self.line(format!("S_CBRANCH_SCC1 %bb.{}, implicit undef $scc", self.blocks - 1));
-        }
-        if kind >= 2 {
-            self.readable.truncate(known);
+        (0..self.random.usize(..=shape.insts)).for_each(|_| self.inst());
+        match kind {
+            Straight => {}
+            Loop => self.line(format!("S_CBRANCH_SCC1 %bb.{body}, implicit undef $scc")),
+            Skippable | ForSomeThreads => self.readable.truncate(known),
+            LoopThatThreadsLeave => {
+                let mask = self.mask();
+                self.line(format!("$exec = S_ANDN2_B64_term $exec, {mask}, implicit-def $scc"));
+                self.line(format!("S_CBRANCH_EXECNZ %bb.{body}, implicit $exec"));
+            }
         }
         self.start_block();
-        if let Some(saved) = saved {
+        if matches!(kind, ForSomeThreads | LoopThatThreadsLeave) {
             self.line(format!("$exec = S_OR_B64 $exec, {saved}, implicit-def $scc"));
         }
+    }
+
+    fn mask(&mut self) -> String {
+        let (mask, tested) = (self.new_reg(), self.pick(|kind| kind != Kind::Scalar));
+        self.line(format!("{mask}:sreg_64 = V_CMP_EQ_U32_e64 0, {tested}, implicit $exec"));
+        mask
     }
 
     fn inst(&mut self) {

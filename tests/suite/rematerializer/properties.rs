@@ -146,6 +146,13 @@ fn the_pass_changes_a_function_only_for_a_gain() {
 }
 
 #[test]
+fn the_scheduler_keeps_the_meaning_when_it_sinks_values() {
+    for seed in seeds(30) {
+        run("machine-scheduler", &parsed(&programs::function(seed, &Shape { insts: 20, ..CROWDED })));
+    }
+}
+
+#[test]
 fn the_subregister_passes_keep_the_meaning_and_the_pressure() {
     let mut changed = [0, 0];
     for seed in seeds(100) {
