@@ -115,12 +115,8 @@ pub fn apply(function: &Function, graph: &mut Graph) {
         let step = |hint, (sorts, room)| Step { hint, sorts, room, members: Vec::new() };
         match hint.opcode() {
             Opcode::SCHED_BARRIER => {
-                let held = Sorts::in_mask(hint).held_back();
-                for other in graph.nodes() {
-                    if held.include(inst(graph, other)) {
-                        graph.require(other.min(node), other.max(node), Kind::Artificial);
-                    }
-                }
+                hold_back(function, graph, node, (0..node).rev());
+                hold_back(function, graph, node, node + 1..graph.exit());
             }
             Opcode::SCHED_GROUP_BARRIER => {
                 let step = step(Some(node), (Sorts::in_mask(hint), hint.imm(1).unwrap_or(0)));
@@ -149,6 +145,22 @@ pub fn apply(function: &Function, graph: &mut Graph) {
         for (position, step) in steps.iter().enumerate().filter(|(_, step)| !step.members.is_empty()) {
             let later = steps[position + 1..].iter().flat_map(|later| later.hint.iter().chain(&later.members));
             later.for_each(|&node| order_before(graph, step, node));
+        }
+    }
+}
+
+/// Keeps the nodes on one side of a barrier there, nearest first. Beyond another barrier that is as strict, and that
+/// is already in order with this one, they need no edge.
+fn hold_back(function: &Function, graph: &mut Graph, barrier: Node, outward: impl Iterator<Item = Node>) {
+    let held = Sorts::in_mask(function.inst(graph.insts[barrier as usize])).held_back();
+    let mut holds_any = false;
+    for node in outward {
+        let inst = function.inst(graph.insts[node as usize]);
+        if held.include(inst) {
+            holds_any |= graph.require(node.min(barrier), node.max(barrier), Kind::Artificial);
+        } else if holds_any && inst.opcode() == Opcode::SCHED_BARRIER && Sorts::in_mask(inst).held_back().contains(held)
+        {
+            return;
         }
     }
 }
