@@ -24,6 +24,7 @@ pub struct Workbench<'a> {
     pub function: &'a mut Function,
     pub liveness: &'a mut Liveness,
     pub goal: Goal,
+    pub clusters_memory: bool,
     /// Whether moved instructions take new slots, for a later pass to see.
     renumbers: bool,
     aliases: Aliases<'a>,
@@ -56,6 +57,7 @@ impl<'a> Workbench<'a> {
             function,
             liveness,
             goal,
+            clusters_memory: true,
             renumbers,
             aliases,
             units,
@@ -146,8 +148,10 @@ impl<'a> Workbench<'a> {
         }
         let accesses = &self.memory_edges.accesses;
         let mut clustering = Clustering { function, graph, aliases: &mut self.aliases, accesses };
-        clustering.run(Direction::Loads);
-        if function.subtarget.generation >= Generation::Gfx11 {
+        if self.clusters_memory {
+            clustering.run(Direction::Loads);
+        }
+        if self.clusters_memory && function.subtarget.generation >= Generation::Gfx11 {
             clustering.run(Direction::Stores);
         }
         if self.goal == Goal::Occupancy {

@@ -42,6 +42,7 @@ const STRATEGY: Setting = Setting {
     kind: SettingKind::Choice(&GOAL_NAMES),
     help: "What to schedule for, unless the function's attribute says otherwise",
 };
+const CLUSTERING: Setting = Setting::switch("misched-cluster", "With `=false`, do not keep loads or stores together");
 const NO_UNCLUSTERING: Setting =
     Setting::switch("amdgpu-disable-unclustered-high-rp-reschedule", "Skip the round that tries for one more wave");
 const NO_RELAXING: Setting =
@@ -52,7 +53,7 @@ const RELAXED_OCCUPANCY: Setting =
     Setting::switch("amdgpu-schedule-relaxed-occupancy", "Aim at 4 waves in a function that is bound by memory");
 
 pub static PASS: Pass = Pass {
-    options: &[ENABLED, STRATEGY, NO_UNCLUSTERING, NO_RELAXING, METRIC_BIAS, RELAXED_OCCUPANCY],
+    options: &[ENABLED, STRATEGY, CLUSTERING, NO_UNCLUSTERING, NO_RELAXING, METRIC_BIAS, RELAXED_OCCUPANCY],
     is_optimization: true,
     uses_live_intervals: true,
     ..Pass::new("machine-scheduler", "Orders instructions to hide latency while keeping occupancy", run)
@@ -63,8 +64,10 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     if context.options.switch(ENABLED.name) != Some(false) {
         let goal = goal(function, context)?;
         let (module, is_last) = (function.module.clone(), context.is_last_pass);
+        let clusters_memory = context.options.switch(CLUSTERING.name) != Some(false);
         let aliases = Aliases::new(&module, function);
         let mut stages = Stages::new(Workbench::new(function, &mut liveness, aliases, goal, !is_last), context);
+        stages.bench.clusters_memory = clusters_memory;
         stages.run();
         if is_last {
             return Ok(());

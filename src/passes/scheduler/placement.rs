@@ -96,9 +96,12 @@ impl Placement<'_> {
                 let is_alone = touch.meant.contains(descent.live[touch.register as usize]);
                 let is_def = |operand: RegOperand| operand.is_def() && operand.reg == reg;
                 if touch.writes_part {
-                    self.function.set_flags_where(inst, RegFlags::UNDEF, is_alone, |def| {
-                        is_def(def) && def.sub.is_some() && def.is_undef() != is_alone
-                    });
+                    let wants_undef = |def: RegOperand| is_alone && def.sub.is_some();
+                    for on in [true, false] {
+                        let must_change =
+                            |def: RegOperand| is_def(def) && wants_undef(def) == on && def.is_undef() != on;
+                        self.function.set_flags_where(inst, RegFlags::UNDEF, on, must_change);
+                    }
                 }
                 if touch.writes_part && !is_alone && touch.meant.is_empty() && self.risen.contains(&inst) {
                     self.function.set_flags_where(inst, RegFlags::DEAD, false, is_def);

@@ -60,6 +60,7 @@ pub struct Touch {
     pub meant: LaneMask,
     /// Written and then needed.
     pub produced: LaneMask,
+    /// Whether a def names a part, or is marked as if it did.
     pub writes_part: bool,
     ends_other_lanes: bool,
     inputs: Range<u32>,
@@ -172,7 +173,7 @@ impl Values {
         } else {
             touch.written |= lanes;
             touch.meant |= if operand.is_dead() { LaneMask::NONE } else { lanes };
-            touch.writes_part |= operand.sub.is_some();
+            touch.writes_part |= operand.sub.is_some() || operand.is_undef();
             touch.ends_other_lanes |= operand.has(RegFlags::UNDEF);
         }
         touch
