@@ -66,9 +66,9 @@ impl Command for Equiv {
         let mut tally = Tally::default();
         for (name, verdict) in verdicts.collect::<Result<Vec<_>>>()? {
             match verdict {
-                Verdict::Proved { uses_placement_rules } => {
+                Verdict::Proved(proof) => {
                     tally.proved += 1;
-                    tally.by_placement += usize::from(uses_placement_rules);
+                    tally.by_placement += usize::from(proof.uses_placement_rules);
                 }
                 Verdict::Different(finding) => {
                     tally.different += 1;

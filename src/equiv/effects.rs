@@ -4,7 +4,7 @@ use super::alias::Overlaps;
 use super::program::{Effect, EffectKind, Program};
 use super::skeleton::Skeleton;
 use super::{AFTER, BEFORE, Finding, Pair};
-use crate::mir::BlockId;
+use crate::mir::{BlockId, Inst};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
@@ -87,9 +87,17 @@ fn check_swaps(
     for (first, earlier) in effects[BEFORE].iter().enumerate() {
         let nearby = (first + 1..places.len()).take(2 * furthest);
         for later in nearby.filter(|&second| places[second] < places[first]).map(|second| &effects[BEFORE][second]) {
-            let are_stores = earlier.kind == EffectKind::Store && later.kind == EffectKind::Store;
+            let kinds = (earlier.kind, later.kind);
             let (earlier, later) = (program.inst(earlier.inst), program.inst(later.inst));
-            if !are_stores || overlaps.are_possible(earlier, later) {
+            let is_access = |inst: Inst| !inst.memory().is_empty() && !inst.has_side_effects() && !inst.is_call();
+            let are_independent = match kinds {
+                (EffectKind::Store, EffectKind::Store) => !overlaps.are_possible(earlier, later),
+                (EffectKind::Export { .. }, EffectKind::Export { .. }) => kinds.0 != kinds.1,
+                (EffectKind::Export { .. }, _) => is_access(later),
+                (_, EffectKind::Export { .. }) => is_access(earlier),
+                _ => false,
+            };
+            if !are_independent {
                 let moved = programs[AFTER].inst(effects[AFTER][places[first]].inst);
                 let message = format!(
                     "`{}` now comes after a `{}` that may depend on it",

@@ -264,6 +264,16 @@ impl Walk<'_> {
         value
     }
 
+    /// Looks past the writes in gaps that no thread outside of `exec` took part in.
+    fn for_other_threads(&self, mut value: Value, exec: Exec) -> Value {
+        while let (Kind::Select, &[low, high, _, others]) = (self.graph.kind(value), self.graph.arguments_of(value))
+            && self.graph.is_within([low, high], exec)
+        {
+            value = value.passed_to(others);
+        }
+        value
+    }
+
     /// With `only_for`, the other threads keep what they had.
     fn write(&mut self, target: Place, mut value: Value, only_for: Option<Exec>) {
         let previous = self.current[target.location];
@@ -277,8 +287,11 @@ impl Walk<'_> {
         } else if !value.half().is_empty() {
             value = self.graph.add(Kind::Halves, &[value, Value::UNDEFINED]);
         }
-        if let Some([low, high]) = only_for.filter(|_| !(value.is_undefined() && previous.is_undefined())) {
-            value = self.graph.add(Kind::Select, &[low, high, value, previous]);
+        if let Some(exec @ [low, high]) = only_for {
+            let others = self.for_other_threads(previous, exec);
+            if !(value.is_undefined() && others.is_undefined()) {
+                value = self.graph.add(Kind::Select, &[low, high, value, others]);
+            }
         }
         self.set(target.location, value);
     }

@@ -263,7 +263,7 @@ impl<'a> Machine<'a> {
                 self.choices.push(self.hash(operation, &inputs, None, 0).unwrap_or(occasion) >> 40 & 1 != 0)
             }
             EffectKind::Barrier => self.barriers += 1,
-            EffectKind::Store => {}
+            EffectKind::Store | EffectKind::Export { .. } => {}
         }
         self.events.push(Event { effect: number, inputs, active: self.exec(), progress: self.path.len() });
         let result =

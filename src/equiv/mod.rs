@@ -37,12 +37,18 @@ pub type Pair<T> = [T; 2];
 pub const BEFORE: usize = 0;
 pub const AFTER: usize = 1;
 
+/// How often the two are run after a proof has failed, if they are small.
+const MOST_RUNS: u64 = 2000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Proof {
+    /// Whether it takes the function's changes of exec to be structured control flow.
+    pub uses_placement_rules: bool,
+}
+
 #[derive(Clone, Debug)]
 pub enum Verdict {
-    Proved {
-        /// Whether the proof takes the function's changes of exec to be structured control flow.
-        uses_placement_rules: bool,
-    },
+    Proved(Proof),
     /// A run tells the two apart.
     Different(Finding),
     /// There is neither a proof nor such a run.
@@ -51,15 +57,24 @@ pub enum Verdict {
 
 /// Whether `after` has the effects of `before`, with the same values wherever those of `before` are defined.
 pub fn compare(before: &Function, after: &Function) -> Verdict {
-    let mut graph = Graph::new();
-    let programs = match check_headers(before, after).and_then(|()| lower_both([before, after], &mut graph)) {
-        Ok(programs) => programs,
-        Err(finding) => return Verdict::Undecided(finding),
-    };
-    match prove(&programs, &mut graph) {
-        Ok(verdict) => verdict,
-        Err(doubt) => refute::find_difference(&programs, &graph).map_or(Verdict::Undecided(doubt), Verdict::Different),
+    match prove(before, after) {
+        Ok(proof) => Verdict::Proved(proof),
+        Err(doubt) => find_difference(before, after, MOST_RUNS).map_or(Verdict::Undecided(doubt), Verdict::Different),
     }
+}
+
+/// The first half of [`compare`]. The error says where the proof fell.
+pub fn prove(before: &Function, after: &Function) -> Result<Proof, Finding> {
+    let mut graph = Graph::new();
+    let programs = lower_both([before, after], &mut graph)?;
+    prove_programs(&programs, &mut graph)
+}
+
+/// The second half of [`compare`]: runs both functions on made-up inputs, up to `runs` times.
+pub fn find_difference(before: &Function, after: &Function, runs: u64) -> Option<Finding> {
+    let mut graph = Graph::new();
+    let programs = lower_both([before, after], &mut graph).ok()?;
+    refute::find_difference(&programs, &graph, runs)
 }
 
 fn check_headers(before: &Function, after: &Function) -> Result<(), Finding> {
@@ -75,6 +90,7 @@ fn check_headers(before: &Function, after: &Function) -> Result<(), Finding> {
 
 fn lower_both<'a>(functions: Pair<&'a Function>, graph: &mut Graph) -> Result<Pair<Program<'a>>, Finding> {
     let before = functions[BEFORE];
+    check_headers(before, functions[AFTER])?;
     // Until the prolog is there, it is still to save whatever the function uses.
     let has_prolog = before.header.frame.is_callee_saved_info_valid;
     let restored = if has_prolog { before.callee_saved_registers() } else { &[] };
@@ -86,7 +102,7 @@ fn lower_both<'a>(functions: Pair<&'a Function>, graph: &mut Graph) -> Result<Pa
     Ok([lower(BEFORE)?, lower(AFTER)?])
 }
 
-fn prove(programs: &Pair<Program>, graph: &mut Graph) -> Result<Verdict, Finding> {
+fn prove_programs(programs: &Pair<Program>, graph: &mut Graph) -> Result<Proof, Finding> {
     let dominators = programs.each_ref().map(|program| Dominators::compute(program.function));
     let skeleton = Skeleton::new(programs, &dominators[BEFORE])?;
     let overlaps = alias::Overlaps::new(programs[BEFORE].function);
@@ -112,7 +128,7 @@ fn prove(programs: &Pair<Program>, graph: &mut Graph) -> Result<Verdict, Finding
     let mut prover = Prover::new(&facts);
     prove_effects(&facts, &mut prover)?;
     prove_exec(&facts, &mut prover)?;
-    Ok(Verdict::Proved { uses_placement_rules: diverges && is_structured })
+    Ok(Proof { uses_placement_rules: diverges && is_structured })
 }
 
 /// Gaps follow from the values of exec, so a function that has vector code in one is evaluated again.

@@ -137,6 +137,8 @@ pub enum EffectKind {
     Store,
     /// It may read and change any memory, so nothing passes it.
     Barrier,
+    /// It hands values to the graphics pipeline, which keeps positions apart from the rest.
+    Export { is_position: bool },
     /// It decides whether to take an exit of its block.
     Branch,
 }

@@ -1,12 +1,12 @@
 //! Looks for a run in which the two functions can be told apart.
 
 use super::machine::{Event, Machine, World};
-use super::program::{Action, EffectKind, Program};
+use super::program::{Action, EffectKind, Origin, Program};
 use super::value::Graph;
 use super::{AFTER, BEFORE, Finding, Pair};
 use crate::target::{GcnFlags, Opcode};
+use std::ops::ControlFlow;
 
-const MOST_RUNS: u64 = 2000;
 /// In dwords read or written, over all runs and in one.
 const TOTAL_WORK: usize = 4_000_000;
 const WORK_PER_RUN: usize = 8_000_000;
@@ -16,7 +16,7 @@ fn has_unknown_expansion(opcode: Opcode) -> bool {
     opcode == Opcode::V_MOV_B64_DPP_PSEUDO || opcode.is(GcnFlags::SPILL)
 }
 
-pub fn find_difference(programs: &Pair<Program>, graph: &Graph) -> Option<Finding> {
+pub fn find_difference(programs: &Pair<Program>, graph: &Graph, runs: u64) -> Option<Finding> {
     let unknown = |program: &Program| {
         program.operations.iter().filter_map(|operation| program.opcode_of(operation)).any(has_unknown_expansion)
     };
@@ -29,10 +29,12 @@ pub fn find_difference(programs: &Pair<Program>, graph: &Graph) -> Option<Findin
     let diverges = programs.iter().any(|program| program.writes_exec || uses_lanes(program));
     let threads = if diverges { programs[BEFORE].function.subtarget.wave_size() as usize } else { 1 };
     let mut work = 0;
-    for seed in 0..MOST_RUNS {
+    for seed in 0..runs {
         let machines = run(programs, World { graph, seed, threads });
         work += machines[BEFORE].work;
-        let found = compare_runs(programs, &machines, threads);
+        let mut streams = [None, Some(true), Some(false)].into_iter();
+        let found =
+            streams.try_for_each(|stream| compare_runs(programs, &machines, stream, threads)).break_value().flatten();
         if found.is_some() || work > TOTAL_WORK {
             return found;
         }
@@ -53,11 +55,19 @@ fn run<'a>(programs: &'a Pair<Program>, world: World<'a>) -> Pair<Machine<'a>> {
     [before, after]
 }
 
-/// The events of a run, with neighbouring stores in an order that does not depend on scheduling.
-fn ordered<'a>(program: &Program, machine: &'a Machine) -> Vec<&'a Event> {
+/// Exports are ordered only among themselves: `Some(true)` for positions, `Some(false)` for the rest.
+type Stream = Option<bool>;
+
+fn stream_of(kind: EffectKind) -> Stream {
+    if let EffectKind::Export { is_position } = kind { Some(is_position) } else { None }
+}
+
+/// The events of one stream, with neighbouring stores in an order that does not depend on scheduling.
+fn ordered<'a>(program: &Program, machine: &'a Machine, stream: Stream) -> Vec<&'a Event> {
     let effect = |event: &Event| &program.effects[event.effect as usize];
     let is_store = |event: &Event| effect(event).kind == EffectKind::Store;
-    let mut events: Vec<&Event> = machine.events.iter().collect();
+    let mut events: Vec<&Event> =
+        machine.events.iter().filter(|event| stream_of(effect(event).kind) == stream).collect();
     while machine.next.is_some() && events.last().is_some_and(|event| is_store(event)) {
         events.pop();
     }
@@ -67,8 +77,14 @@ fn ordered<'a>(program: &Program, machine: &'a Machine) -> Vec<&'a Event> {
     events
 }
 
-fn compare_runs(programs: &Pair<Program>, machines: &Pair<Machine>, threads: usize) -> Option<Finding> {
-    let events = [BEFORE, AFTER].map(|side| ordered(&programs[side], &machines[side]));
+/// Breaks with the difference, or with `None` if the runs cannot be compared any further.
+fn compare_runs(
+    programs: &Pair<Program>,
+    machines: &Pair<Machine>,
+    stream: Stream,
+    threads: usize,
+) -> ControlFlow<Option<Finding>> {
+    let events = [BEFORE, AFTER].map(|side| ordered(&programs[side], &machines[side], stream));
     for place in 0..events[BEFORE].len().max(events[AFTER].len()) {
         let pair = events.each_ref().map(|events| events.get(place).copied());
         let effects =
@@ -78,8 +94,10 @@ fn compare_runs(programs: &Pair<Program>, machines: &Pair<Machine>, threads: usi
                 compare_inputs(programs, [before, after], threads)
             }
             // Control flow may have another shape and still do the same, and a run that was cut short shows nothing.
-            _ if effects.iter().flatten().any(|effect| effect.kind == EffectKind::Branch) => return None,
-            _ if (0..2).any(|side| pair[side].is_none() && machines[side].next.is_some()) => return None,
+            _ if effects.iter().flatten().any(|effect| effect.kind == EffectKind::Branch) => {
+                return ControlFlow::Break(None);
+            }
+            _ if (0..2).any(|side| pair[side].is_none() && machines[side].next.is_some()) => break,
             _ => {
                 let [ours, theirs] =
                     effects.map(|effect| effect.map_or("nothing".to_owned(), |it| format!("`{}`", it.opcode.name())));
@@ -90,13 +108,11 @@ fn compare_runs(programs: &Pair<Program>, machines: &Pair<Machine>, threads: usi
         };
         if let Some(finding) = finding {
             let path = &machines[BEFORE].path;
-            return Some(
-                finding
-                    .along(programs[BEFORE].function, &path[..pair[BEFORE].map_or(path.len(), |event| event.progress)]),
-            );
+            let path = &path[..pair[BEFORE].map_or(path.len(), |event| event.progress)];
+            return ControlFlow::Break(Some(finding.along(programs[BEFORE].function, path)));
         }
     }
-    None
+    ControlFlow::Continue(())
 }
 
 fn compare_inputs(programs: &Pair<Program>, events @ [before, after]: Pair<&Event>, threads: usize) -> Option<Finding> {
@@ -106,8 +122,7 @@ fn compare_inputs(programs: &Pair<Program>, events @ [before, after]: Pair<&Even
         let Some(found) = after.inputs.get(input) else {
             return Some(Finding::of_input(programs, effects, input, |read| format!("{read} is no longer read")));
         };
-        let is_vector =
-            matches!(sources[input].origin, super::program::Origin::Place(place) if programs[BEFORE].is_vector(place));
+        let is_vector = matches!(sources[input].origin, Origin::Place(place) if programs[BEFORE].is_vector(place));
         let watched =
             (0..threads).filter(|thread| if is_vector { before.active >> thread & 1 != 0 } else { *thread == 0 });
         let is_wrong = |&thread: &usize| {

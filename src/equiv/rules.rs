@@ -234,7 +234,10 @@ impl Facts<'_> {
                 let (effect, load) = (&program.effects[number], program.inst(load));
                 let store = program.inst(effect.inst);
                 let (earlier, later) = if number < preceding[BEFORE] as usize { (store, load) } else { (load, store) };
-                effect.kind == EffectKind::Store && !self.overlaps.are_possible(earlier, later)
+                match effect.kind {
+                    EffectKind::Store => !self.overlaps.are_possible(earlier, later),
+                    kind => matches!(kind, EffectKind::Export { .. }),
+                }
             };
             require(self.partners.passed(self.programs, (rank, blocks), preceding).all(is_harmless))?;
             return Some(values.map(|values| values.memory_at_start));

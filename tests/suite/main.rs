@@ -2,6 +2,7 @@
 
 mod check;
 mod command_line;
+mod equivalence;
 mod properties;
 mod rematerializer;
 mod report;

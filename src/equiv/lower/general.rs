@@ -4,7 +4,7 @@ use super::Lowering;
 use super::pseudos::real_opcode;
 use crate::equiv::program::{Action, Effect, EffectKind, Location, Origin, Role, Threads};
 use crate::equiv::value::{Commutation, Constant, Run};
-use crate::mir::{Inst, MemBase, MemFlags, Operand, RegOperand, SymbolKind};
+use crate::mir::{Inst, MemBase, MemFlags, MemOperand, Operand, RegOperand, SymbolKind};
 use crate::target::{GcnFlags, Opcode, OperandName, PhysReg, Property, Relation};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
@@ -19,6 +19,9 @@ const COMMUTED: [[OperandName; 3]; 2] = [
 ];
 /// The bit of the first source's modifiers that belongs to the result.
 const RESULT_SELECT: i64 = 1 << 3;
+
+/// The targets of an export that are positions.
+const POSITIONS: std::ops::RangeInclusive<i64> = 12..=16;
 
 /// Registers whose value follows from others or changes by itself.
 const DERIVED: [PhysReg; 5] =
@@ -36,6 +39,9 @@ fn effect_kind(inst: Inst, opcode: Opcode, branches: bool) -> Option<EffectKind>
         || reads_derived(inst);
     match () {
         () if branches => Some(EffectKind::Branch),
+        () if opcode.is(GcnFlags::EXP) => {
+            Some(EffectKind::Export { is_position: inst.imm(0).is_some_and(|target| POSITIONS.contains(&target)) })
+        }
         () if is_barrier => Some(EffectKind::Barrier),
         () if opcode.has(Property::MAY_STORE) => Some(EffectKind::Store),
         () if opcode.def_count() == 0 && opcode.implicit_defs().is_empty() => Some(EffectKind::Barrier),
@@ -53,6 +59,7 @@ impl Lowering<'_, '_> {
     pub fn general(&mut self, inst: Inst, branches: bool) {
         let opcode = real_opcode(inst.opcode());
         let kind = effect_kind(inst, opcode, branches);
+        self.clobber_early(inst);
         let is_plain_return = opcode == Opcode::S_SETPC_B64_return && inst.reg(0).is_some_and(RegOperand::is_undef);
         let (opcode, commutation) = match is_plain_return {
             true => (Opcode::SI_RETURN, None),
@@ -60,9 +67,10 @@ impl Lowering<'_, '_> {
         };
         let added = self.declared_implicit_operands(inst, opcode);
         self.hidden_sources(inst, kind, self.threads(inst, opcode, kind));
-        if heeds_added_operands(inst, opcode, kind) {
-            added.into_iter().for_each(|index| self.added_operand(inst, index));
-        }
+        let heeds_all = heeds_added_operands(inst, opcode, kind);
+        // A tied operand supplies the bits that the instruction leaves as they are.
+        let is_heeded = |&index: &usize| heeds_all || inst.reg(index).is_some_and(|it| it.tied_to().is_some());
+        added.into_iter().filter(is_heeded).for_each(|index| self.added_operand(inst, index));
         let action = match kind {
             Some(kind) => self.effect(inst, opcode, kind),
             None if opcode.has(Property::MAY_LOAD) && !reads_constant_memory(inst) => Action::Load(opcode),
@@ -71,6 +79,14 @@ impl Lowering<'_, '_> {
         self.finish(inst, action, self.threads(inst, opcode, kind));
         self.clobber(inst);
         self.forget_other_lanes(inst);
+    }
+
+    /// An early-clobber def may be written before the sources are read.
+    fn clobber_early(&mut self, inst: Inst) {
+        for def in inst.defs().filter(|def| def.is_early_clobber() && !def.is_implicit() && def.tied_to().is_none()) {
+            self.write_register(def);
+            self.finish_forget(inst);
+        }
     }
 
     /// Adds an operation for each register mask. It spares what the instruction itself has just written.
@@ -156,7 +172,12 @@ impl Lowering<'_, '_> {
 
     /// What an instruction depends on without saying so.
     fn hidden_sources(&mut self, inst: Inst, kind: Option<EffectKind>, threads: Threads) {
-        if kind.is_some_and(|kind| kind != EffectKind::Branch) || threads == Threads::Together {
+        let is_vector = |operand: RegOperand| match operand.reg.virt() {
+            Some(reg) => self.function.virt_reg(reg).class.is_none_or(|class| class.has_vector_registers()),
+            None => operand.reg.phys().is_some_and(|reg| reg.is_vgpr() || reg.is_agpr()),
+        };
+        let sees_threads = || inst.is_call() || inst.is_return() || inst.is_inline_asm() || inst.regs().any(is_vector);
+        if threads == Threads::Together || kind.is_some() && (sees_threads() || reads_derived(inst)) {
             self.read_physical(PhysReg::EXEC);
         }
         if kind.is_some() && reads_derived(inst) {
@@ -206,7 +227,7 @@ impl Lowering<'_, '_> {
 }
 
 fn reads_constant_memory(inst: Inst) -> bool {
-    let is_invariant = |access: &crate::mir::MemOperand| access.flags.contains(MemFlags::INVARIANT);
+    let is_invariant = |access: &MemOperand| access.flags.contains(MemFlags::INVARIANT);
     inst.is_invariant_load() || !inst.memory().is_empty() && inst.memory().iter().all(is_invariant)
 }
 

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::places::{half, spill_access};
 use crate::equiv::program::{Action, Origin, Place, Role, Source, Threads};
 use crate::equiv::value::{Constant, Value, View};
-use crate::mir::{Inst, RegOperand};
+use crate::mir::{Inst, Operand, RegOperand};
 use crate::target::{Opcode, OperandName, PhysReg, SubIndex};
 
 /// The bits of a packed source's modifiers that pick its high dword, for the low and for the high result.
@@ -117,7 +117,7 @@ impl Lowering<'_, '_> {
     }
 
     fn masked_copy(&mut self, inst: Inst, to: RegOperand) -> Option<()> {
-        let &crate::mir::Operand::Lanes(lanes) = inst.operands().get(2)? else { return None };
+        let &Operand::Lanes(lanes) = inst.operands().get(2)? else { return None };
         let targets = self.written_places(to);
         self.read_operand(inst, 1, Role::Data);
         self.write(&targets);

@@ -19,7 +19,7 @@ pub struct Names {
     /// By the dword's first unit.
     pub physical_dwords: FxHashMap<RegUnit, Location>,
     physical: FxHashMap<PhysReg, Places>,
-    slots: FxHashMap<(FrameIndex, usize, bool), Location>,
+    slots: FxHashMap<(FrameIndex, usize), Location>,
     /// The objects, other than fixed ones, whose address something other than a spill uses, in order.
     pub addressed: Vec<FrameIndex>,
 }
@@ -143,9 +143,9 @@ impl Lowering<'_, '_> {
     /// The dwords of a slot that a register with these places is spilled to.
     pub fn slot_places(&mut self, slot: FrameIndex, register: &[Place]) -> Places {
         let dword = |(index, &place): (usize, &Place)| {
-            let key = (slot, index, self.program.is_vector(place));
+            let key = (slot, index);
             let known = self.names.slots.get(&key).copied();
-            let location = known.unwrap_or_else(|| self.add_location(key.2, Value::UNDEFINED));
+            let location = known.unwrap_or_else(|| self.add_location(self.program.is_vector(place), Value::UNDEFINED));
             self.names.slots.insert(key, location);
             Place { location, half: if place.half.is_empty() { place.half } else { View::LOW } }
         };

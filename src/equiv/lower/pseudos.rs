@@ -3,8 +3,8 @@
 use super::Lowering;
 use crate::equiv::program::{Action, Location, Logic, Origin, Place, Role, Threads};
 use crate::equiv::value::Constant;
-use crate::mir::{Inst, Operand, RegOperand};
-use crate::target::{Opcode, PhysReg};
+use crate::mir::{Inst, Operand, RegOperand, SymbolKind};
+use crate::target::{Generation, Opcode, PhysReg};
 
 /// Whether an instruction changes no register and has no effect.
 pub fn does_nothing(inst: Inst) -> bool {
@@ -116,7 +116,7 @@ impl Lowering<'_, '_> {
         let high = *self.places(to).get(1)?;
         self.write_register(to);
         self.finish(inst, Action::Compute(Opcode::S_GETPC_B64, None), Threads::Wave);
-        if self.function.subtarget.generation >= crate::target::Generation::Gfx12 {
+        if self.function.subtarget.generation >= Generation::Gfx12 {
             self.read_places(&[high], Role::Data, None);
             self.write(&[high]);
             self.finish(inst, Action::Compute(Opcode::S_SEXT_I32_I16, None), Threads::Wave);
@@ -146,7 +146,7 @@ impl Lowering<'_, '_> {
     pub fn address_sequence(&mut self, first: Inst) -> Option<usize> {
         let pair = first.reg(0).filter(|_| first.opcode() == Opcode::S_GETPC_B64 && first.is_bundled())?;
         let rest: Vec<Inst> = first.bundle().skip(1).collect();
-        let extends = self.function.subtarget.generation >= crate::target::Generation::Gfx12;
+        let extends = self.function.subtarget.generation >= Generation::Gfx12;
         let steps =
             &[(Opcode::S_SEXT_I32_I16, 1), (Opcode::S_ADD_U32, 0), (Opcode::S_ADDC_U32, 1)][usize::from(!extends)..];
         let places = self.places(pair);
@@ -161,7 +161,7 @@ impl Lowering<'_, '_> {
         // Each offset counts from its own literal, which lies this far past the address that is read.
         for (&add, distance) in rest[rest.len() - 2..].iter().zip([4, 12]) {
             match add.operands().get(2) {
-                Some(&Operand::Symbol(crate::mir::SymbolKind::Global, symbol)) => {
+                Some(&Operand::Symbol(SymbolKind::Global, symbol)) => {
                     let value = self.symbol(self.function.symbol_text(symbol), -distance - 4 * i64::from(extends));
                     self.read_origin(Origin::Fixed(value));
                 }
