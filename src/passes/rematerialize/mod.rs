@@ -12,7 +12,7 @@ use super::rematerializer::Rematerializer;
 use super::{Context, Journal, Pass, Setting};
 use crate::analysis::{Liveness, PressureLimits};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, Properties};
+use crate::mir::Function;
 use load::Load;
 use ranking::Ranking;
 use split::Split;
@@ -27,7 +27,7 @@ const MAX_SWEEPS: usize = 4;
 pub const PASS: Pass = Pass {
     parameters: &[Setting::number(WAVES, "Stop at this many waves, instead of the most within reach")],
     is_optimization: true,
-    requires: Properties::TRACKS_LIVENESS,
+    uses_live_intervals: true,
     ..Pass::new("rematerialize", "Recomputes values near their users, for more waves or less spilling", run)
 };
 
@@ -163,11 +163,8 @@ impl Search<'_> {
         journal.explain_at(function.header.span, || {
             let (before, after) = (start.describe(function), outcome.load.describe(function));
             let (old, new) = (start.spills.total, outcome.load.spills.total);
-            let spills = if old > 0 {
-                format!("; the excess over the budget falls by {}%", 100 - 100 * new.min(old) / old)
-            } else {
-                String::new()
-            };
+            let fall = (100 * old.saturating_sub(new)).checked_div(old);
+            let spills = fall.map(|fall| format!("; the excess over the budget falls by {fall}%")).unwrap_or_default();
             format!("{} waves with {before} become {} with {after}{spills}", start.waves, outcome.load.waves)
         });
     }
