@@ -3,6 +3,7 @@
 mod check;
 mod command_line;
 mod equivalence;
+mod lowering;
 mod properties;
 mod rematerializer;
 mod report;
