@@ -23,11 +23,14 @@ fn copy_function(cpu: &str, (bank, first): (char, u32), source: &str, copy: &str
 
 #[test]
 fn every_mask_and_overlap_is_expanded_right() {
-    let banks = [('s', 's', 4), ('v', 's', 1), ('v', 'v', 1), ('a', 'v', 1), ('v', 'a', 1), ('a', 'a', 1), ('a', 's', 1)];
+    let banks =
+        [('s', 's', 4), ('v', 's', 1), ('v', 'v', 1), ('a', 'v', 1), ('v', 'a', 1), ('a', 'a', 1), ('a', 's', 1)];
     for (cpu, alignment) in [("gfx908", 1), ("gfx90a", 2), ("gfx942", 2)] {
         for (to, from, step) in banks {
             let source = tuple(from, 4, 4);
-            for (first, mask) in (0..=8).step_by(alignment.max(step)).flat_map(|first| (1..16).map(move |mask| (first, mask))) {
+            for (first, mask) in
+                (0..=8).step_by(alignment.max(step)).flat_map(|first| (1..16).map(move |mask| (first, mask)))
+            {
                 let lanes: u32 = (0..4).filter(|dword| mask >> dword & 1 != 0).map(|dword| 3 << (2 * dword)).sum();
                 let copy = match mask {
                     15 => format!("COPY killed {source}"),

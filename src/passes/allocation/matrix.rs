@@ -2,7 +2,7 @@
 
 use super::Occupants;
 use crate::analysis::{LiveInterval, LiveRange, Liveness, Slot};
-use crate::mir::{Function, Inst, Operand, RegOperand, VirtReg};
+use crate::mir::{BlockId, Function, Inst, Operand, RegOperand, VirtReg};
 use crate::target::{LaneMask, Opcode, PhysReg, RegUnit, UnitSet};
 use smallvec::SmallVec;
 
@@ -26,8 +26,8 @@ pub struct Matrix {
     occupants: Vec<Occupants>,
     /// Whether nothing in the function names half a dword, so that each high half fares as its low half does.
     halves_agree: bool,
-    /// Units that were found to have an empty range of their own.
-    unnamed: UnitSet,
+    /// The units that the code names or receives. No other allocatable unit has a range of its own.
+    named: UnitSet,
     /// The distinct masks that the register last asked about is live across.
     masks: Option<(VirtReg, SmallVec<[Operand; 2]>)>,
 }
@@ -39,13 +39,18 @@ impl Matrix {
             function.virt_reg(reg).class.is_some_and(|class| class.size_bits() == 16)
                 || interval.subranges.iter().any(|subrange| splits_dword(subrange.lanes))
         };
-        let arriving = function.blocks().flat_map(|block| &function.block(block).live_ins).map(|live| live.reg);
-        let names_half = function.mentioned_physical().chain(arriving).any(|reg| reg.size_bits() == 16);
+        let receives = |&block: &BlockId| Some(block) == function.entry() || function.block(block).is_landing_pad;
+        let arriving = function.blocks().filter(receives).flat_map(|block| &function.block(block).live_ins);
+        let (mut named, mut names_half) = (UnitSet::EMPTY, false);
+        for reg in function.mentioned_physical().chain(arriving.map(|live| live.reg)) {
+            named.insert_reg(reg);
+            names_half |= reg.size_bits() == 16;
+        }
         Matrix {
             positions: vec![0; RegUnit::count()],
             occupants: vec![Occupants::default()],
             halves_agree: !names_half && !liveness.intervals.iter().any(has_halves),
-            unnamed: UnitSet::EMPTY,
+            named,
             masks: None,
         }
     }
@@ -155,25 +160,37 @@ impl Matrix {
     /// Whether the code keeps another value in `physical` while `reg` is live. A copy between the two is the same value.
     #[inline]
     pub fn meets_named_unit(
-        &mut self,
+        &self,
         function: &mut Function,
         liveness: &mut Liveness,
         reg: VirtReg,
         physical: PhysReg,
     ) -> bool {
-        if self.units(physical).all(|unit| self.unnamed.contains(unit)) || liveness.intervals[reg].main.is_empty() {
+        self.named.touches(physical) && self.meets_range_of_unit(function, liveness, reg, physical)
+    }
+
+    /// Whether the unit may have a range of its own.
+    pub fn is_named(&self, unit: RegUnit) -> bool {
+        self.named.contains(unit)
+    }
+
+    fn meets_range_of_unit(
+        &self,
+        function: &mut Function,
+        liveness: &mut Liveness,
+        reg: VirtReg,
+        physical: PhysReg,
+    ) -> bool {
+        if liveness.intervals[reg].main.is_empty() {
             return false;
         }
         for (unit, lanes) in physical.units_with_lanes().step_by(self.unit_step()) {
             let interval = &liveness.intervals[reg];
             let subrange = interval.subranges.iter().position(|subrange| subrange.lanes.overlaps(lanes));
-            if self.unnamed.contains(unit) || interval.has_subranges() && subrange.is_none() {
+            if !self.is_named(unit) || interval.has_subranges() && subrange.is_none() {
                 continue;
             }
-            if liveness.ensure_unit(function, unit).is_empty() {
-                self.unnamed.insert(unit);
-                continue;
-            }
+            liveness.ensure_unit(function, unit);
             let interval = &liveness.intervals[reg];
             let range = subrange.map_or(&interval.main, |position| &interval.subranges[position].range);
             let is_same_value = |start: Slot| {
@@ -189,7 +206,10 @@ impl Matrix {
 
     #[inline]
     pub fn meets_occupant(&self, interval: &LiveInterval, physical: PhysReg) -> bool {
-        self.placed(interval, physical).any(|(unit, range)| self.occupants(unit).overlapping(range).next().is_some())
+        if interval.has_subranges() {
+            return self.placed(interval, physical).any(|(unit, range)| self.occupants(unit).overlaps(range));
+        }
+        physical.units().chunks(self.unit_step()).any(|units| self.occupants(units[0]).overlaps(&interval.main))
     }
 
     /// The lanes of `physical` that a virtual register occupies somewhere from `start` up to `end`.

@@ -35,9 +35,18 @@ impl Occupants {
     }
 
     /// The position of the first occupant that ends after `slot`.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, slot: Slot) -> usize {
-        let (number, finger) = (slot.number(), (self.finger.get() as usize).min(self.list.len()));
+        let (number, finger) = (slot.number(), self.finger.get() as usize);
+        let is_over = |position: usize| self.list.get(position).map(|occupant| occupant.end.number() <= number);
+        if is_over(finger) != Some(true) && (finger == 0 || is_over(finger - 1) == Some(true)) {
+            return finger;
+        }
+        self.search(number)
+    }
+
+    fn search(&self, number: u32) -> usize {
+        let finger = (self.finger.get() as usize).min(self.list.len());
         let is_over = |occupant: &Occupant| occupant.end.number() <= number;
         let position = match self.list[..finger].last() {
             Some(earlier) if !is_over(earlier) => self.list[..finger - 1].partition_point(is_over),
@@ -52,8 +61,19 @@ impl Occupants {
         self.list.get(self.find(start)).is_some_and(|occupant| occupant.start < end)
     }
 
-    /// The occupants that overlap `range`, in order. A register may come up more than once.
     #[inline]
+    pub fn overlaps(&self, range: &LiveRange) -> bool {
+        let Some((first, rest)) = range.segments.split_first() else { return false };
+        match self.list.get(self.find(first.start)) {
+            Some(occupant) => {
+                occupant.start < first.end || !rest.is_empty() && self.overlapping(range).next().is_some()
+            }
+            None => false,
+        }
+    }
+
+    /// The occupants that overlap `range`, in order. A register may come up more than once.
+    #[inline(always)]
     pub fn overlapping<'a>(&'a self, range: &'a LiveRange) -> impl Iterator<Item = Occupant> + 'a {
         let mut segments = &range.segments[..];
         let mut occupants = segments.first().map_or(&[][..], |first| &self.list[self.find(first.start)..]);

@@ -11,8 +11,10 @@ impl Rewriter<'_> {
         if self.liveness.intervals[reg].main.is_empty() {
             return;
         }
-        let is_named = |&unit: &RegUnit| !self.liveness.ensure_unit(self.function, unit).is_empty();
-        let named: SmallVec<[RegUnit; 4]> = self.allocation.matrix.units(physical).filter(is_named).collect();
+        let matrix = &self.allocation.matrix;
+        let is_named =
+            |&unit: &RegUnit| matrix.is_named(unit) && !self.liveness.ensure_unit(self.function, unit).is_empty();
+        let named: SmallVec<[RegUnit; 4]> = matrix.units(physical).filter(is_named).collect();
         let interval = &self.liveness.intervals[reg];
         for (position, segment) in interval.main.segments.iter().enumerate() {
             let end = segment.end;
