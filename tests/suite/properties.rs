@@ -25,3 +25,8 @@ fn generated_functions_are_valid_and_equal_to_themselves() {
 fn register_coalescer() {
     holds(Form::Virtual, 100, "-run-pass=register-coalescer");
 }
+
+#[test]
+fn machine_scheduler() {
+    holds(Form::Virtual, 100, "-run-pass=machine-scheduler");
+}
