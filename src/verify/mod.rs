@@ -17,7 +17,7 @@ pub use intervals::live_intervals;
 pub use virtuals::missing_undef_flags;
 
 use crate::diagnostic::Diagnostic;
-use crate::mir::{BlockId, Function, Inst, Properties};
+use crate::mir::{BlockId, Function, Inst, InstFlags, Mention, Operand, Properties, RegFlags, RegOperand};
 use crate::target::{Opcode, Property};
 use physical::PhysicalFlow;
 use virtuals::VirtualFlow;
@@ -35,6 +35,8 @@ pub fn function(function: &Function) -> Vec<Diagnostic> {
         function,
         physical: PhysicalFlow::new(function),
         virtuals: VirtualFlow::new(function),
+        changes: Vec::new(),
+        masks: Vec::new(),
         has_call_frames: false,
         has_convergence_tokens: false,
         mistakes: Mistakes::default(),
@@ -95,31 +97,41 @@ impl Mistakes {
     }
 }
 
+fn ends_value(operand: RegOperand) -> bool {
+    operand.is_dead() || operand.is_kill() && operand.reads()
+}
+
 struct Walk<'a> {
     function: &'a Function,
     physical: PhysicalFlow<'a>,
     virtuals: VirtualFlow<'a>,
+    /// The kills and defs of the bundle so far, and its register masks.
+    changes: Vec<Mention>,
+    masks: Vec<Operand>,
     has_call_frames: bool,
     has_convergence_tokens: bool,
     mistakes: Mistakes,
 }
 
-impl<'a> Walk<'a> {
+impl Walk<'_> {
     fn visit_block(&mut self, block: BlockId) {
         let tracks_liveness = self.function.header.has(Properties::TRACKS_LIVENESS);
         let mut order = blocks::Order::default();
         self.physical.enter(block);
-        for head in self.function.bundles(block) {
+        for inst in self.function.insts(block) {
+            if !inst.is_inside_bundle() {
+                self.mistakes.note(order.admit(inst));
+            }
+            let form = self.check_form(inst);
+            self.mistakes.note(form);
+            if tracks_liveness && !inst.is_debug() {
+                self.follow_reads(inst);
+            }
+            if !inst.flags().contains(InstFlags::BUNDLED_WITH_NEXT) {
+                self.apply_changes(block);
+            }
             if self.mistakes.is_full() {
                 return;
-            }
-            self.mistakes.note(order.admit(head));
-            for inst in head.bundle() {
-                let form = self.check_form(inst);
-                self.mistakes.note(form);
-            }
-            if tracks_liveness {
-                self.follow_values(head);
             }
         }
         self.physical.leave(block);
@@ -127,6 +139,7 @@ impl<'a> Walk<'a> {
         self.mistakes.note(blocks::check_live_ins(self.function, block));
     }
 
+    #[inline]
     fn check_form(&mut self, inst: Inst) -> Checked {
         let opcode = inst.opcode();
         operands::check(inst)?;
@@ -139,43 +152,52 @@ impl<'a> Walk<'a> {
         if opcode.has(Property::PRE_ISEL) { generic::check(inst) } else { Ok(()) }
     }
 
-    /// All of a bundle's reads come before its kills, and those before its writes.
-    fn follow_values(&mut self, head: Inst<'a>) {
-        let (mut ends_values, mut writes) = (false, false);
-        let members = head.bundle().filter(|inst| !inst.is_debug());
-        for inst in members.clone() {
-            for (index, operand) in inst.operands().iter().enumerate() {
-                let Some(operand) = operand.as_reg() else {
-                    ends_values |= self.function.preserved_by(*operand).is_some();
-                    continue;
-                };
-                ends_values |= operand.is_kill() || operand.is_dead();
-                writes |= operand.is_def();
-                if !operand.reads() {
+    /// Checks what the instruction reads, and sets aside what it ends and writes.
+    #[inline]
+    fn follow_reads(&mut self, inst: Inst) {
+        for (index, &operand) in inst.operands().iter().enumerate() {
+            let operand = match operand {
+                Operand::Reg(operand) => operand,
+                Operand::Mask(_) | Operand::CustomMask(_) => {
+                    self.masks.push(operand);
                     continue;
                 }
+                _ => continue,
+            };
+            if operand.reads() {
                 if let Some(reg) = operand.reg.virt() {
                     self.mistakes.note(self.virtuals.read(inst, index, reg));
                 } else if let Some(reg) = operand.reg.phys() {
                     self.mistakes.note(self.physical.read(inst, index, reg));
                 }
             }
-        }
-        if ends_values {
-            for inst in members.clone() {
-                self.physical.end_values(inst);
-                self.virtuals.end_values(inst);
+            if operand.has(RegFlags::DEF | RegFlags::KILL) {
+                self.changes.push(Mention { inst: inst.id, index, operand });
             }
         }
-        for inst in members.take_while(|_| writes) {
-            for (index, def) in inst.indexed_regs().filter(|(_, operand)| operand.is_def()) {
-                if let Some(reg) = def.reg.virt() {
-                    self.mistakes.note(self.virtuals.write(inst, index, reg, def.is_dead()));
-                } else if let Some(reg) = def.reg.phys().filter(|_| !def.is_dead()) {
-                    self.physical.write(reg);
-                }
+    }
+
+    /// All of a bundle's reads come before its kills, and those before its writes.
+    #[inline]
+    fn apply_changes(&mut self, block: BlockId) {
+        for ending in self.changes.iter().filter(|change| ends_value(change.operand)) {
+            if let Some(reg) = ending.operand.reg.virt() {
+                self.virtuals.end(block, reg, ending.operand.is_kill().then_some(ending.inst));
+            } else if let Some(reg) = ending.operand.reg.phys() {
+                self.physical.end(reg);
             }
         }
+        while let Some(mask) = self.masks.pop() {
+            self.physical.call(mask);
+        }
+        for def in self.changes.iter().filter(|change| change.operand.is_def()) {
+            if let Some(reg) = def.operand.reg.virt() {
+                self.mistakes.note(self.virtuals.write(block, reg, def));
+            } else if let Some(reg) = def.operand.reg.phys().filter(|_| !def.operand.is_dead()) {
+                self.physical.write(reg);
+            }
+        }
+        self.changes.clear();
     }
 
     fn finish(mut self) -> Vec<Diagnostic> {

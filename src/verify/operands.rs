@@ -3,7 +3,7 @@
 use super::{Checked, require};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Bank, Inst, InstFlags, Operand, Properties, RegFlags, RegOperand, SymbolKind, VirtReg};
-use crate::target::{Opcode, OperandInfo, OperandKind, PhysReg, Property, RegClass};
+use crate::target::{OperandInfo, OperandKind, PhysReg, Property, RegClass};
 
 #[inline]
 pub(super) fn check(inst: Inst) -> Checked {
@@ -228,7 +228,7 @@ fn check_generic(inst: Inst, index: usize, operand: RegOperand, reg: VirtReg, re
 /// What follows the operands, and the flags before the opcode.
 #[inline]
 fn check_details(inst: Inst) -> Checked {
-    let opcode: Opcode = inst.opcode();
+    let opcode = inst.opcode();
     let is_misflagged = inst.flags().contains(InstFlags::NO_CONVERGENT) && !opcode.has(Property::CONVERGENT);
     require!(!is_misflagged, inst, "{} is not convergent, so it cannot be `noconvergent`", opcode.name());
     let is_numbered = inst.details().debug_number != 0;

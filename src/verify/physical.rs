@@ -1,10 +1,10 @@
 //! Whether each physical register that is read holds a value.
 
 use super::blocks::{label, span};
-use super::{Checked, Mistakes};
+use super::{Checked, Mistakes, ends_value};
 use crate::analysis::{MaskReading, clobbered_units};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{BlockId, Function, Inst, Properties, RegOperand};
+use crate::mir::{BlockId, Function, Inst, Operand, Properties, RegOperand};
 use crate::target::{PhysReg, UnitSet};
 
 pub(super) struct PhysicalFlow<'a> {
@@ -13,10 +13,6 @@ pub(super) struct PhysicalFlow<'a> {
     live: UnitSet,
     /// The edges into a block that needs SCC from one that leaves none.
     edges_without_scc: Vec<(BlockId, BlockId)>,
-}
-
-fn ends_value(operand: RegOperand) -> bool {
-    operand.is_dead() || operand.is_kill() && operand.reads()
 }
 
 impl<'a> PhysicalFlow<'a> {
@@ -72,13 +68,14 @@ impl<'a> PhysicalFlow<'a> {
         }))
     }
 
-    pub fn end_values(&mut self, inst: Inst) {
-        for &operand in inst.operands() {
-            if let Some(operand) = operand.as_reg() {
-                operand.reg.phys().filter(|_| ends_value(operand)).inspect(|&reg| self.live.remove_reg(reg));
-            } else if let Some(clobbered) = clobbered_units(self.function, operand, MaskReading::Exact) {
-                self.live.subtract(&clobbered);
-            }
+    #[inline]
+    pub fn end(&mut self, reg: PhysReg) {
+        self.live.remove_reg(reg);
+    }
+
+    pub fn call(&mut self, mask: Operand) {
+        if let Some(clobbered) = clobbered_units(self.function, mask, MaskReading::Exact) {
+            self.live.subtract(&clobbered);
         }
     }
 

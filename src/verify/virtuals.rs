@@ -3,7 +3,7 @@
 use super::{Checked, Mistakes};
 use crate::analysis::Dominators;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{BlockId, Function, IdVec, Inst, InstId, Properties, RegOperand, VirtReg};
+use crate::mir::{BlockId, Function, IdVec, Inst, InstId, Mention, Properties, RegOperand, VirtReg};
 use std::cell::LazyCell;
 
 /// With fewer blocks, following every path is cheaper than finding dominators.
@@ -13,6 +13,8 @@ const MANY_BLOCKS: usize = 48;
 #[derive(Clone, Copy, Default)]
 struct Usage {
     block: Option<BlockId>,
+    /// In this block or an earlier one.
+    is_defined: bool,
     /// After the instructions seen so far.
     is_live: bool,
     /// Whether the block reads a value from before it.
@@ -54,7 +56,7 @@ impl<'a> VirtualFlow<'a> {
                 self.earlier.push(*usage);
                 previous = self.earlier.len() as u32;
             }
-            *usage = Usage { block: Some(block), previous, ..Usage::default() };
+            *usage = Usage { block: Some(block), previous, is_defined: usage.is_defined, ..Usage::default() };
         }
         usage
     }
@@ -76,7 +78,7 @@ impl<'a> VirtualFlow<'a> {
         if source.is_none() && std::mem::replace(&mut usage.needs_value, true) {
             return Ok(());
         }
-        if function.defs(reg).next().is_none() {
+        if !usage.is_defined && function.defs(reg).next().is_none() {
             let message = format!("`{}` is never defined", function.spelling(reg));
             let help = "mark the read `undef` if its value does not matter";
             return Err(Diagnostic::at(inst.operand_span(index), message).with_help(help).into());
@@ -85,20 +87,21 @@ impl<'a> VirtualFlow<'a> {
         Ok(())
     }
 
-    pub fn end_values(&mut self, inst: Inst) {
-        for operand in inst.regs().filter(|operand| operand.is_dead() || operand.is_kill() && operand.reads()) {
-            let Some(reg) = operand.reg.virt() else { continue };
-            let usage = self.usage(reg, inst.block());
-            usage.is_live = false;
-            usage.kill = Some(inst.id).filter(|_| operand.is_kill()).or(usage.kill);
-        }
+    /// Ends the register's value, by `kill` or else by a dead def.
+    #[inline]
+    pub fn end(&mut self, block: BlockId, reg: VirtReg, kill: Option<InstId>) {
+        let usage = self.usage(reg, block);
+        (usage.is_live, usage.kill) = (false, kill.or(usage.kill));
     }
 
     #[inline]
-    pub fn write(&mut self, inst: Inst, index: usize, reg: VirtReg, is_dead: bool) -> Checked {
-        self.usage(reg, inst.block()).is_live |= !is_dead;
-        let is_repeated = self.function.header.has(Properties::SSA) && self.function.defs(reg).nth(1).is_some();
-        super::require!(!is_repeated, inst[index], "`{}` has several defs in SSA form", self.function.spelling(reg));
+    pub fn write(&mut self, block: BlockId, reg: VirtReg, def: &Mention) -> Checked {
+        let (function, usage) = (self.function, self.usage(reg, block));
+        usage.is_live |= !def.operand.is_dead();
+        if std::mem::replace(&mut usage.is_defined, true) && function.header.has(Properties::SSA) {
+            let message = format!("`{}` has several defs in SSA form", function.spelling(reg));
+            return Err(super::about_operand(function.inst(def.inst), def.index, message));
+        }
         Ok(())
     }
 

@@ -5,8 +5,8 @@ mod vector;
 
 use super::operands::{immediate, role};
 use super::{Checked, require};
-use crate::mir::{Inst, Operand};
-use crate::target::{GcnFlags, Opcode, OperandKind, OperandName, PhysReg, Property, RegClass};
+use crate::mir::{Inst, OPPOSITE_BRANCHES, Operand};
+use crate::target::{GcnFlags, Opcode, OperandName, PhysReg, Property, RegClass};
 
 #[inline]
 pub(super) fn check(inst: Inst) -> Checked {
@@ -23,8 +23,10 @@ pub(super) fn check(inst: Inst) -> Checked {
         let is_physical = inst.reg(1).is_some_and(|source| !source.reg.is_virtual());
         require!(is_physical, inst[1], "G_AMDGPU_WAVE_ADDRESS reads a physical SGPR");
     }
-    if opcode.has(Property::BRANCH) && opcode.has(Property::PSEUDO) {
-        check_targets(inst)?;
+    if opcode.has(Property::BRANCH)
+        && (opcode == Opcode::S_BRANCH || OPPOSITE_BRANCHES.iter().any(|pair| pair.0 == opcode))
+    {
+        require!(inst.operand(0).as_block().is_some(), inst[0], "a branch needs a block here, such as `%bb.1`");
     }
     let reads_exec = || inst.uses().rev().any(|operand| operand.is_implicit() && operand.reg == PhysReg::EXEC);
     require!(!runs_by_thread(opcode) || reads_exec(), inst, "{} needs the operand `implicit $exec`", opcode.name());
@@ -40,16 +42,6 @@ fn runs_by_thread(opcode: Opcode) -> bool {
         );
     }
     !opcode.is(GcnFlags::SALU | GcnFlags::SMRD) && !opcode.has(Property::PRE_ISEL)
-}
-
-fn check_targets(inst: Inst) -> Checked {
-    for (index, info) in inst.opcode().operands().iter().enumerate() {
-        let is_plain_branch = inst.opcode() == Opcode::S_BRANCH
-            || crate::mir::OPPOSITE_BRANCHES.iter().any(|pair| pair.0 == inst.opcode());
-        let needs_block = is_plain_branch && info.kind() == OperandKind::BranchTarget;
-        require!(!needs_block || inst.operand(index).as_block().is_some(), inst[index], "a branch needs a block here");
-    }
-    Ok(())
 }
 
 /// A named operand, with its index.

@@ -38,6 +38,7 @@ pub(super) fn check(inst: Inst) -> Checked {
 fn is_scalar_input(inst: Inst, operand: RegOperand) -> bool {
     match operand.reg.phys() {
         Some(PhysReg::SGPR_NULL | PhysReg::SGPR_NULL64) => false,
+        Some(reg) if RegClass::VGPR_32.contains(reg) => false,
         Some(reg) => RegClass::SREG_32.contains(reg) || RegClass::SREG_64.contains(reg),
         None => inst.function.class_of(operand.reg).is_some_and(RegClass::is_sgpr),
     }
@@ -69,7 +70,8 @@ fn check_constant_bus(inst: Inst) -> Checked {
     let is_on_bus = |reg: &PhysReg| {
         matches!(*reg, PhysReg::VCC | PhysReg::VCC_LO | PhysReg::VCC_HI | PhysReg::M0 | PhysReg::FLAT_SCR)
     };
-    let implicit = inst.uses().filter(|operand| operand.is_implicit()).filter_map(|operand| operand.reg.phys());
+    let extra = inst.operands()[opcode.operands().len()..].iter().filter_map(|operand| operand.as_reg());
+    let implicit = extra.filter(|operand| operand.is_use()).filter_map(|operand| operand.reg.phys());
     let implicit = implicit.filter(|_| !writes_lane).find(is_on_bus);
     registers.extend(implicit.filter(|&reg| !registers.iter().any(|other| other.overlaps(reg))).map(Reg::from));
     let count = registers.len() + usize::from(literal.is_some());
