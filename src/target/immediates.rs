@@ -1,6 +1,6 @@
 //! Which immediates an operand can hold: inline constants cost nothing, and any other value is a literal.
 
-use super::{Feature, GcnFlags, Opcode, OperandKind, OperandName, Subtarget, ValueType};
+use super::{Feature, OperandKind, Subtarget, ValueType};
 
 /// The bit patterns of a floating-point format that are inline constants.
 struct FloatConstants {
@@ -77,22 +77,6 @@ impl Subtarget {
             }
             OperandKind::Constant(_) => false,
             _ => true,
-        }
-    }
-
-    /// Whether operand `index` of `opcode` can be `value`, leaving aside what the other operands are.
-    pub fn is_legal_immediate(&self, opcode: Opcode, index: usize, value: i64) -> bool {
-        let Some(info) = opcode.operands().get(index) else { return false };
-        let has_accumulator_bug = self.has(Feature::MFMA_INLINE_LITERAL_BUG);
-        let is_inline = self.is_inline_constant(value, info.kind());
-        match info.kind() {
-            OperandKind::Immediate | OperandKind::InlinePair => is_inline,
-            _ if info.class(self).is_none() => false,
-            _ if has_accumulator_bug && opcode.is(GcnFlags::MAI) && info.name() == Some(OperandName::SRC2) => false,
-            OperandKind::Source(_) => is_inline || !opcode.is(GcnFlags::VOP3) || self.has(Feature::VOP3_LITERAL),
-            OperandKind::InlineSource(_) | OperandKind::BarrierId => is_inline,
-            OperandKind::AccumulatorSource(_) => is_inline && !has_accumulator_bug,
-            _ => false,
         }
     }
 }
