@@ -140,7 +140,8 @@ impl Expansion<'_> {
         };
         let is_wanted = |dword: u32| dword < dwords && lanes.overlaps(LaneMask(3 << (2 * dword)));
         // llc moves an odd number of vector registers one by one.
-        let takes_pairs = lanes != LaneMask::ALL || copy.to.is_sgpr() || dwords % 2 == 0 && self.starts_pair(copy);
+        let takes_pairs =
+            lanes != LaneMask::ALL || copy.to.is_sgpr() || dwords.is_multiple_of(2) && self.starts_pair(copy);
         let (mut pieces, mut dword) = (SmallVec::new(), 0);
         while dword < dwords {
             let pair = (takes_pairs && is_wanted(dword) && is_wanted(dword + 1)).then(|| piece(dword, 2)).flatten();
