@@ -30,3 +30,15 @@ fn register_coalescer() {
 fn machine_scheduler() {
     holds(Form::Virtual, 100, "-run-pass=machine-scheduler");
 }
+
+#[test]
+fn code_motion() {
+    holds(Form::Ssa, 100, "-run-pass=early-machinelicm");
+    holds(Form::Allocated, 100, "-run-pass=machinelicm");
+    holds(Form::Allocated, 100, "-run-pass=machinelicm<exact>");
+}
+
+#[test]
+fn copy_propagation() {
+    holds(Form::Allocated, 100, "-run-pass=machine-cp");
+}
