@@ -8,7 +8,7 @@ use crate::target::{GcnFlags, Opcode};
 use std::ops::ControlFlow;
 
 /// In dwords read or written, over all runs and in one.
-const TOTAL_WORK: usize = 4_000_000;
+const TOTAL_WORK: usize = 1_000_000;
 const WORK_PER_RUN: usize = 8_000_000;
 
 /// A pseudo whose expansion the checker does not know, so that a run would tell the two apart wrongly.

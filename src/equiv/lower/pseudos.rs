@@ -4,7 +4,7 @@ use super::Lowering;
 use crate::equiv::program::{Action, Location, Logic, Origin, Place, Role, Threads};
 use crate::equiv::value::Constant;
 use crate::mir::{Inst, Operand, RegOperand, SymbolKind};
-use crate::target::{Generation, Opcode, PhysReg};
+use crate::target::{GcnFlags, Generation, Opcode, PhysReg, Relation};
 
 /// Whether an instruction changes no register and has no effect.
 pub fn does_nothing(inst: Inst) -> bool {
@@ -27,6 +27,11 @@ pub fn real_opcode(opcode: Opcode) -> Opcode {
         Opcode::S_ANDN2_B32_term => Opcode::S_ANDN2_B32,
         Opcode::S_ANDN2_B64_term => Opcode::S_ANDN2_B64,
         Opcode::S_MUL_U64_U32_PSEUDO | Opcode::S_MUL_I64_I32_PSEUDO => Opcode::S_MUL_U64,
+        // The forms of a matrix instruction differ only in the registers that they accept.
+        _ if opcode.is(GcnFlags::MAI) => {
+            let untied = opcode.related(Relation::MFMA_EARLY_CLOBBER).unwrap_or(opcode);
+            untied.related(Relation::MFMA_AGPR_FORM).unwrap_or(untied)
+        }
         other => other,
     }
 }
@@ -57,6 +62,7 @@ impl Lowering<'_, '_> {
                 self.finish(inst, Action::Compute(O::V_CNDMASK_B32_e64, None), Threads::Each);
             }
             O::S_GETPC_B64_pseudo => self.program_counter(inst, to)?,
+            O::S_LOAD_DWORDX8_IMM | O::S_LOAD_DWORDX16_IMM => self.wide_constant_load(inst, to)?,
             O::COPY => self.condition_copy(inst, to)?,
             opcode => self.logic(inst, to, opcode)?,
         }
@@ -120,6 +126,23 @@ impl Lowering<'_, '_> {
             self.read_places(&[high], Role::Data, None);
             self.write(&[high]);
             self.finish(inst, Action::Compute(Opcode::S_SEXT_I32_I16, None), Threads::Wave);
+        }
+        Some(())
+    }
+
+    /// Rematerialization may load just the part that it needs, so a wide load counts as loads of four dwords.
+    fn wide_constant_load(&mut self, inst: Inst, to: RegOperand) -> Option<()> {
+        let (offset, scratch) = (inst.imm(2).filter(|_| inst.is_invariant_load())?, Location::SCRATCH.map(Place::from));
+        let counts_bytes = self.function.subtarget.generation >= Generation::Gfx8;
+        self.read_operand(inst, 1, Role::Data);
+        self.write(&scratch);
+        self.finish_move(inst, Threads::Wave);
+        for (piece, places) in (0..).zip(self.written_places(to).chunks(4)) {
+            self.read_places(&scratch, Role::Data, None);
+            self.read_constant(Constant::Immediate(offset.wrapping_add(piece * if counts_bytes { 16 } else { 4 })));
+            self.read_operand(inst, 3, Role::Data);
+            self.write(places);
+            self.finish(inst, Action::Compute(Opcode::S_LOAD_DWORDX4_IMM, None), Threads::Wave);
         }
         Some(())
     }
