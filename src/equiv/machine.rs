@@ -68,11 +68,14 @@ pub struct Machine<'a> {
     cells: IdVec<Location, Option<Cell>>,
     occurrences: FxHashMap<u64, u64>,
     barriers: u64,
-    /// The choices that the branches of the current block have made.
-    choices: SmallVec<[bool; 2]>,
+    /// Whether each branch is taken, in turn. Where choices are given beforehand, the run follows them.
+    pub choices: Vec<bool>,
+    branches: usize,
     pub events: Vec<Event>,
     pub path: Vec<BlockId>,
     pub next: Option<BlockId>,
+    /// How many events there were when exec became undefined.
+    pub exec_lost_at: Option<usize>,
     pub work: usize,
 }
 
@@ -84,10 +87,12 @@ impl<'a> Machine<'a> {
             cells: IdVec::filled(program.locations.len(), None),
             occurrences: FxHashMap::default(),
             barriers: 0,
-            choices: SmallVec::new(),
+            choices: Vec::new(),
+            branches: 0,
             events: Vec::new(),
             path: Vec::new(),
             next: program.function.entry(),
+            exec_lost_at: None,
             work: program.locations.len(),
         };
         if world.threads == 1 || world.seed % 2 == 0 {
@@ -103,10 +108,16 @@ impl<'a> Machine<'a> {
     pub fn step(&mut self) {
         let Some(block) = self.next else { return };
         self.path.push(block);
-        self.choices.clear();
-        self.program.operations_of(block).iter().for_each(|operation| self.operation(operation));
-        let code = &self.program.blocks[block];
-        let exit = self.choices.iter().position(|&is_taken| is_taken).or(code.goes_on.then_some(self.choices.len()));
+        let first_branch = self.branches;
+        for operation in self.program.operations_of(block) {
+            self.operation(operation);
+            let is_undefined = |&dword: &Location| self.cell(dword).at(0).known != u32::MAX;
+            if self.program.writes_exec && Location::EXEC.iter().any(is_undefined) {
+                self.exec_lost_at.get_or_insert(self.events.len());
+            }
+        }
+        let (code, choices) = (&self.program.blocks[block], &self.choices[first_branch..self.branches]);
+        let exit = choices.iter().position(|&is_taken| is_taken).or(code.goes_on.then_some(choices.len()));
         self.next = exit.map(|exit| code.exits[exit]);
         self.work += 1;
     }
@@ -258,9 +269,13 @@ impl<'a> Machine<'a> {
         *count += 1;
         let occasion = mix(mix(self.world.seed, effect.opcode.index() as u64), *count);
         match effect.kind {
-            EffectKind::Branch if effect.opcode == Opcode::S_CBRANCH_EXECNZ => self.choices.push(self.exec() != 0),
             EffectKind::Branch => {
-                self.choices.push(self.hash(operation, &inputs, None, 0).unwrap_or(occasion) >> 40 & 1 != 0)
+                let is_taken = match effect.opcode {
+                    Opcode::S_CBRANCH_EXECNZ => self.exec() != 0,
+                    _ => self.hash(operation, &inputs, None, 0).unwrap_or(occasion) >> 40 & 1 != 0,
+                };
+                self.choices.extend((self.branches == self.choices.len()).then_some(is_taken));
+                self.branches += 1;
             }
             EffectKind::Barrier => self.barriers += 1,
             EffectKind::Store | EffectKind::Export { .. } => {}

@@ -45,9 +45,17 @@ pub fn find_difference(programs: &Pair<Program>, graph: &Graph, runs: u64) -> Op
 fn run<'a>(programs: &'a Pair<Program>, world: World<'a>) -> Pair<Machine<'a>> {
     let [mut before, mut after] = programs.each_ref().map(|program| Machine::new(world, program));
     let most_blocks = 32 + 3 * programs[BEFORE].function.block_count();
-    while before.next.is_some() && before.path.len() < most_blocks && before.work < WORK_PER_RUN {
+    let may_go_on = |before: &Machine| before.path.len() < most_blocks && before.work < WORK_PER_RUN;
+    while before.next.is_some() && before.exec_lost_at.is_none() && may_go_on(&before) {
         before.step();
     }
+    // Once exec is undefined, the first function promises nothing more: the run counts as cut short.
+    if let Some(count) = before.exec_lost_at {
+        before.events.truncate(count);
+        before.next = before.path.last().copied();
+    }
+    // A condition that is undefined at first may be defined afterwards, and must not part the two.
+    after.choices.clone_from(&before.choices);
     let is_behind = |after: &Machine| before.next.is_none() || after.events.len() < before.events.len();
     while after.next.is_some() && is_behind(&after) && after.path.len() < 4 * most_blocks {
         after.step();
