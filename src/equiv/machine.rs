@@ -95,7 +95,7 @@ impl<'a> Machine<'a> {
             exec_lost_at: None,
             work: program.locations.len(),
         };
-        if world.threads == 1 || world.seed % 2 == 0 {
+        if world.threads == 1 || world.seed.is_multiple_of(2) {
             let dwords = program.function.subtarget.wave_size() as usize / 32;
             Location::EXEC[..dwords]
                 .iter()

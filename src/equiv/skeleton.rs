@@ -47,7 +47,9 @@ fn follow(program: &Program, mut from: BlockId, mut to: BlockId) -> (BlockId, Bl
 }
 
 /// For each block, its successors with its own position among their predecessors.
-pub fn outgoing_inputs(program: &Program) -> IdVec<BlockId, SmallVec<[(BlockId, usize); 2]>> {
+type Outgoing = IdVec<BlockId, SmallVec<[(BlockId, usize); 2]>>;
+
+pub fn outgoing_inputs(program: &Program) -> Outgoing {
     let mut outgoing = IdVec::filled(program.function.block_count(), SmallVec::new());
     for block in program.function.blocks() {
         for (input, &from) in program.function.block(block).predecessors().iter().enumerate() {
@@ -83,12 +85,7 @@ impl Skeleton {
         Ok(skeleton)
     }
 
-    fn join_exits(
-        &mut self,
-        programs: &Pair<Program>,
-        outgoing: &Pair<IdVec<BlockId, SmallVec<[(BlockId, usize); 2]>>>,
-        blocks: Pair<BlockId>,
-    ) -> Option<()> {
+    fn join_exits(&mut self, programs: &Pair<Program>, outgoing: &Pair<Outgoing>, blocks: Pair<BlockId>) -> Option<()> {
         let code = [0, 1].map(|side| &programs[side].blocks[blocks[side]]);
         ((code[0].exits.len(), code[0].goes_on) == (code[1].exits.len(), code[1].goes_on)).then_some(())?;
         for exit in 0..code[0].exits.len() {

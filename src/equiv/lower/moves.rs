@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::places::{half, spill_access};
+use super::pseudos::converts_condition;
 use crate::equiv::program::{Action, Origin, Place, Role, Source, Threads};
 use crate::equiv::value::{Constant, Value, View};
 use crate::mir::{Inst, Operand, RegOperand};
@@ -25,7 +26,7 @@ impl Lowering<'_, '_> {
         match inst.opcode() {
             // M0 turns a move into an indexed one.
             O::V_MOV_B32_e32 if inst.uses().any(|used| used.is_implicit() && used.reg == PhysReg::M0) => return None,
-            O::COPY if to.reg == PhysReg::SCC || inst.reg(1)?.reg == PhysReg::SCC => return None,
+            O::COPY if converts_condition(to, inst.reg(1)?) => return None,
             O::COPY
             | O::KILL
             | O::S_MOV_B32

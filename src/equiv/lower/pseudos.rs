@@ -36,6 +36,13 @@ pub fn real_opcode(opcode: Opcode) -> Opcode {
     }
 }
 
+/// Whether a copy tests a value or makes one from a condition: SCC on either side, or a VGPR into VCC.
+pub fn converts_condition(to: RegOperand, from: RegOperand) -> bool {
+    let gathers =
+        (to.reg == PhysReg::VCC || to.reg == PhysReg::VCC_LO) && from.reg.phys().is_some_and(PhysReg::is_vgpr);
+    gathers || (to.reg == PhysReg::SCC) != (from.reg == PhysReg::SCC)
+}
+
 impl Lowering<'_, '_> {
     /// Lowers `inst` if it is a pseudo with a form of its own, or an operation on lane masks.
     pub fn as_pseudo(&mut self, inst: Inst) -> bool {
@@ -147,21 +154,28 @@ impl Lowering<'_, '_> {
         Some(())
     }
 
-    /// A copy to or from SCC.
-    fn condition_copy(&mut self, inst: Inst, to: RegOperand) -> Option<()> {
+    fn condition_copy(&mut self, inst: Inst, mut to: RegOperand) -> Option<()> {
         let from = inst.reg(1)?;
-        let is_wide = self.places(from).len() + self.places(to).len() > 2;
-        let action = if from.reg == PhysReg::SCC {
+        let dwords = self.places(from).len().max(self.places(to).len());
+        let by_width = |narrow, wide| if dwords > 1 { wide } else { narrow };
+        let (action, threads) = if from.reg == PhysReg::SCC {
             [1, 0].into_iter().for_each(|value| self.read_constant(Constant::Immediate(value)));
             self.read_operand(inst, 1, Role::Data);
-            Action::Compute(if is_wide { Opcode::S_CSELECT_B64 } else { Opcode::S_CSELECT_B32 }, None)
-        } else {
+            (Action::Compute(by_width(Opcode::S_CSELECT_B32, Opcode::S_CSELECT_B64), None), Threads::Wave)
+        } else if to.reg == PhysReg::SCC {
             self.read_operand(inst, 1, Role::Data);
             self.read_constant(Constant::Immediate(0));
-            Action::Compute(if is_wide { Opcode::S_CMP_LG_U64 } else { Opcode::S_CMP_LG_U32 }, None)
+            let opcode = by_width(Opcode::S_CMP_LG_U32, Opcode::S_CMP_LG_U64);
+            (Action::Compute(opcode, Some((dwords as u8, 1))), Threads::Wave)
+        } else {
+            let opcode = Opcode::named("V_CMP_NE_U32_e32")?;
+            to.reg = self.function.subtarget.vcc().into();
+            self.read_constant(Constant::Immediate(0));
+            self.read_operand(inst, 1, Role::Data);
+            (Action::Compute(opcode, Some((1, 1))), Threads::Each)
         };
         self.write_register(to);
-        self.finish(inst, if from.reg == to.reg { Action::Compute(Opcode::COPY, None) } else { action }, Threads::Wave);
+        self.finish(inst, action, threads);
         Some(())
     }
 
