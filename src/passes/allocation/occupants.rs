@@ -17,7 +17,8 @@ pub struct Occupants {
     list: Vec<Occupant>,
     /// Where the last search ended. Registers are mostly allocated in program order, so the next one ends nearby.
     finger: Cell<u32>,
-    changes: u32,
+    /// The occupant that was last found to be in the way, which is likely to be again.
+    recent: Cell<Option<Occupant>>,
 }
 
 impl std::ops::Deref for Occupants {
@@ -29,11 +30,6 @@ impl std::ops::Deref for Occupants {
 }
 
 impl Occupants {
-    /// Differs after each change, for those who cache what they found here.
-    pub fn changes(&self) -> u32 {
-        self.changes
-    }
-
     /// The position of the first occupant that ends after `slot`.
     #[inline(always)]
     pub fn find(&self, slot: Slot) -> usize {
@@ -61,15 +57,23 @@ impl Occupants {
         self.list.get(self.find(start)).is_some_and(|occupant| occupant.start < end)
     }
 
+    /// Some occupant that overlaps `range`.
+    #[inline]
+    pub fn any_overlapping(&self, range: &LiveRange) -> Option<Occupant> {
+        let first = range.segments.first()?;
+        let recent = self.recent.get().filter(|recent| first.start < recent.end && recent.start < first.end);
+        recent.or_else(|| self.first_overlapping(range))
+    }
+
     #[inline]
     pub fn overlaps(&self, range: &LiveRange) -> bool {
-        let Some((first, rest)) = range.segments.split_first() else { return false };
-        match self.list.get(self.find(first.start)) {
-            Some(occupant) => {
-                occupant.start < first.end || !rest.is_empty() && self.overlapping(range).next().is_some()
-            }
-            None => false,
-        }
+        self.any_overlapping(range).is_some()
+    }
+
+    fn first_overlapping(&self, range: &LiveRange) -> Option<Occupant> {
+        let found = self.overlapping(range).next();
+        self.recent.set(found.or(self.recent.get()));
+        found
     }
 
     /// The occupants that overlap `range`, in order. A register may come up more than once.
@@ -94,7 +98,6 @@ impl Occupants {
     }
 
     pub(super) fn insert(&mut self, reg: VirtReg, range: &LiveRange) {
-        self.changes += 1;
         let runs = range.segments.chunk_by(|earlier, later| earlier.end == later.start);
         let added = runs.map(|run| Occupant { start: run[0].start, end: run[run.len() - 1].end, reg });
         // Merging from the back moves each old occupant at most once.
@@ -112,7 +115,7 @@ impl Occupants {
 
     pub(super) fn remove(&mut self, reg: VirtReg, range: &LiveRange) {
         let Some((start, end)) = range.start().zip(range.end()) else { return };
-        self.changes += 1;
+        self.recent.set(None);
         let first = self.find(start);
         let count = gallop(&self.list[first..], |occupant| occupant.start < end);
         self.list.extract_if(first..first + count, |occupant| occupant.reg == reg).for_each(drop);

@@ -36,9 +36,18 @@ impl Choices {
         self.hints.contains(&physical)
     }
 
+    pub fn hints(&self) -> &[PhysReg] {
+        &self.hints
+    }
+
+    /// The hints are among these too.
+    pub fn order(&self) -> &[PhysReg] {
+        self.orders.order(self.class)
+    }
+
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = PhysReg> + '_ {
-        let others = self.orders.order(self.class).iter().filter(|&&physical| !self.is_hint(physical));
+        let others = self.order().iter().filter(|&&physical| !self.is_hint(physical));
         self.hints.iter().chain(others).copied()
     }
 }

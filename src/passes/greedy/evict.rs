@@ -3,9 +3,9 @@
 use super::State;
 use super::choices::Choices;
 use super::queue::Stage;
+use super::vacancy::UnitCache;
 use crate::mir::VirtReg;
 use crate::target::{PhysReg, RegUnit};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// With this many registers in the way in one unit, one of them is bound to be too heavy.
@@ -63,35 +63,43 @@ impl State<'_> {
 /// One register's search for others to evict.
 pub struct Eviction<'a> {
     reg: VirtReg,
+    weight: f32,
+    generation: u32,
     /// Those that recolouring has settled.
     pinned: &'a [VirtReg],
     /// Whether the register sought is its hint, which justifies evicting heavier ones that can still be split.
     is_for_hint: bool,
-    /// Overlapping tuples ask about each unit many times. `None` if the unit cannot be had.
-    unit_costs: FxHashMap<RegUnit, Option<Cost>>,
+    /// What a candidate must cost less than. It only falls.
+    limit: Cost,
+    /// A cost is `None` if the unit cannot be had within the limit.
+    unit_costs: UnitCache<Option<Cost>>,
 }
 
 impl<'a> Eviction<'a> {
-    pub fn new(reg: VirtReg, pinned: &'a [VirtReg]) -> Eviction<'a> {
-        Eviction { reg, pinned, is_for_hint: false, unit_costs: FxHashMap::default() }
+    pub fn new(state: &State, reg: VirtReg, pinned: &'a [VirtReg]) -> Eviction<'a> {
+        let (weight, generation) = (state.interval(reg).weight, state.progress.evicting_generation(reg));
+        let unit_costs = UnitCache::default();
+        Eviction { reg, weight, generation, pinned, is_for_hint: false, limit: Cost::UNLIMITED, unit_costs }
     }
 
     /// Whether `hint` can be had without breaking another's hint.
     pub fn can_take_hint(mut self, state: &mut State, hint: PhysReg) -> bool {
-        self.is_for_hint = true;
-        self.cost_below(state, hint, Cost { broken_hints: 1, heaviest: 0.0 }).is_some()
+        (self.is_for_hint, self.limit) = (true, Cost { broken_hints: 1, heaviest: 0.0 });
+        self.cost(state, hint).is_some()
     }
 
     /// The register that is cheapest to free. To spare a callee-saved register, only lighter ones may be evicted.
     pub fn cheapest(mut self, state: &mut State, choices: &Choices, spares_callee_saved: bool) -> Option<PhysReg> {
-        let own = Cost { broken_hints: 0, heaviest: state.interval(self.reg).weight };
-        let (mut best, mut limit) = (None, if spares_callee_saved { own } else { Cost::UNLIMITED });
+        if spares_callee_saved {
+            self.limit = Cost { broken_hints: 0, heaviest: self.weight };
+        }
+        let mut best = None;
         for physical in choices.iter() {
-            if spares_callee_saved && state.is_unused_callee_saved(physical) {
+            if spares_callee_saved && (state.is_unused_callee_saved(physical) || state.is_barred(self.reg, physical)) {
                 continue;
             }
-            if let Some(cost) = self.cost_below(state, physical, limit) {
-                (best, limit) = (Some(physical), cost);
+            if let Some(cost) = self.cost(state, physical) {
+                (best, self.limit) = (Some(physical), cost);
                 if choices.is_hint(physical) {
                     break;
                 }
@@ -100,63 +108,68 @@ impl<'a> Eviction<'a> {
         best
     }
 
-    fn cost_below(&mut self, state: &mut State, physical: PhysReg, limit: Cost) -> Option<Cost> {
-        if state.is_barred(self.reg, physical) {
-            return None;
-        }
-        let units = state.allocation.matrix.units(physical);
-        let is_tuple = units.clone().nth(1).is_some();
+    #[inline]
+    fn cost(&mut self, state: &mut State, physical: PhysReg) -> Option<Cost> {
         let mut total = Cost::default();
-        for unit in units.clone() {
-            let known = self.unit_costs.get(&unit).copied();
-            let cost = known.unwrap_or_else(|| self.unit_cost(state, unit));
-            if is_tuple && known.is_none() {
-                self.unit_costs.insert(unit, cost);
-            }
-            total = total.plus(cost?);
-            if total >= limit {
-                return None;
-            }
+        for unit in state.allocation.matrix.units(physical) {
+            let cost = match self.unit_costs.get(unit) {
+                Some(&known) => known,
+                None => *self.unit_costs.put(unit, self.unit_cost(state, unit)),
+            };
+            total = Some(total.plus(cost?)).filter(|&total| total < self.limit)?;
         }
-        // When there is an alternative, one local range may displace another only if that has somewhere to go.
+        (!state.is_barred(self.reg, physical) && self.displaces_kindly(state, physical)).then_some(total)
+    }
+
+    /// When there is an alternative, one local range may displace another only if that has somewhere to go.
+    fn displaces_kindly(&self, state: &State, physical: PhysReg) -> bool {
         let is_local = state.interval(self.reg).main.is_empty() || state.is_local(self.reg);
-        if limit != Cost::UNLIMITED && is_local {
-            let rivals = units.flat_map(|unit| state.rivals(self.reg, unit, CROWD));
-            let mut displaced = rivals.filter(|&rival| !self.is_urgent(state, rival) && state.is_local(rival));
-            return displaced.all(|rival| has_another_place(state, rival, physical)).then_some(total);
-        }
-        Some(total)
+        let rivals = state.allocation.matrix.units(physical).flat_map(|unit| state.rivals(self.reg, unit, CROWD));
+        let mut displaced = rivals.filter(|&rival| !self.is_urgent(state, rival) && state.is_local(rival));
+        self.limit == Cost::UNLIMITED || !is_local || displaced.all(|rival| has_another_place(state, rival, physical))
     }
 
     fn unit_cost(&self, state: &State, unit: RegUnit) -> Option<Cost> {
-        let (mut cost, mut seen) = (Cost::default(), SmallVec::<[VirtReg; CROWD]>::new());
-        for occupant in state.allocation.matrix.occupants(unit).overlapping(&state.interval(self.reg).main) {
+        let (occupants, range) = (state.allocation.matrix.occupants(unit), &state.interval(self.reg).main);
+        // The search for a free register has just met this one, and it alone mostly rules the unit out.
+        let Some(first) = occupants.any_overlapping(range) else { return Some(Cost::default()) };
+        let mut cost = self.rival_cost(state, first.reg).filter(|&cost| cost < self.limit)?;
+        let mut seen: SmallVec<[VirtReg; CROWD]> = smallvec::smallvec![first.reg];
+        for occupant in occupants.overlapping(range) {
             if !seen.contains(&occupant.reg) {
                 seen.push(occupant.reg);
-                cost = cost.plus(self.rival_cost(state, occupant.reg).filter(|_| seen.len() < CROWD)?);
+                cost = cost.plus(self.rival_cost(state, occupant.reg)?);
+                if seen.len() == CROWD || cost >= self.limit {
+                    return None;
+                }
             }
         }
         Some(cost)
     }
 
+    #[inline]
     fn rival_cost(&self, state: &State, rival: VirtReg) -> Option<Cost> {
-        let (stage, weight) = (state.progress.stage(rival), state.interval(rival).weight);
-        let (ours, theirs) = (state.progress.evicting_generation(self.reg), state.progress.generation(rival));
-        if stage == Stage::Done || ours == theirs || self.pinned.contains(&rival) {
+        let (stage, theirs) = (state.progress.stage(rival), state.progress.generation(rival));
+        if stage == Stage::Done || self.generation == theirs || self.pinned.contains(&rival) {
             return None;
         }
-        let has_its_hint = state.hinted_physical(rival) == state.physical(rival);
-        let yields_to_hint = self.is_for_hint && stage < Stage::Spill && !has_its_hint;
-        let is_lesser = ours > theirs && (yields_to_hint || state.interval(self.reg).weight > weight);
+        let weight = state.interval(rival).weight;
+        let has_its_hint = || state.hinted_physical(rival) == state.physical(rival);
+        let yields_to_hint = self.is_for_hint && stage < Stage::Spill && !has_its_hint();
+        let is_lesser = self.generation > theirs && (yields_to_hint || self.weight > weight);
+        if !is_lesser && !self.is_urgent(state, rival) {
+            return None;
+        }
         // Evicting a later generation is a last resort.
-        let copies = u32::from(has_its_hint) + if ours < theirs { 10 } else { 0 };
-        let broken_hints = copies * state.function.class(rival).copy_cost().unwrap_or(u8::MAX.into());
-        (is_lesser || self.is_urgent(state, rival)).then_some(Cost { broken_hints, heaviest: weight })
+        let copies = u32::from(has_its_hint()) + if self.generation < theirs { 10 } else { 0 };
+        let copy_cost = state.function.class(rival).copy_cost().unwrap_or(u8::MAX.into());
+        Some(Cost { broken_hints: copies * copy_cost, heaviest: weight })
     }
 
     /// Whether the register cannot be spilled, and `rival` can or has more to choose from.
+    #[inline]
     fn is_urgent(&self, state: &State, rival: VirtReg) -> bool {
-        !state.is_spillable(self.reg)
+        self.weight == f32::INFINITY
             && (state.is_spillable(rival) || state.choice_count(self.reg) < state.choice_count(rival))
     }
 }
@@ -164,7 +177,7 @@ impl<'a> Eviction<'a> {
 /// Whether some register other than `lost` holds no virtual register while `reg` is live.
 fn has_another_place(state: &State, reg: VirtReg, lost: PhysReg) -> bool {
     let (matrix, range) = (&state.allocation.matrix, &state.interval(reg).main);
-    let is_vacant = |unit: RegUnit| matrix.occupants(unit).overlapping(range).next().is_none();
+    let is_vacant = |unit: RegUnit| !matrix.occupants(unit).overlaps(range);
     let order = state.orders.order(state.function.class(reg));
     order.iter().rev().any(|&other| other != lost && matrix.units(other).all(is_vacant))
 }

@@ -15,6 +15,7 @@ mod shortage;
 mod spill;
 mod split;
 mod state;
+mod vacancy;
 mod weights;
 
 use super::allocation::STRESS;

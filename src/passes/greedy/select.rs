@@ -131,12 +131,12 @@ impl<'a> Allocator<'a> {
 
     /// The first free register, unless its hint can be won, by eviction or for a piece of it.
     fn find_free(&mut self, reg: VirtReg, choices: &Choices, pending: &mut Vec<VirtReg>) -> Option<PhysReg> {
-        let free = choices.iter().find(|&physical| self.state.is_free(reg, physical))?;
+        let free = self.state.first_free(reg, choices)?;
         let hint = self.state.function.virt_reg(reg).hint.and_then(|hint| hint.phys());
         let Some(hint) = hint.filter(|&hint| choices.is_hint(hint) && !choices.is_hint(free)) else {
             return Some(free);
         };
-        if Eviction::new(reg, &self.recoloring.pinned).can_take_hint(&mut self.state, hint) {
+        if Eviction::new(&self.state, reg, &self.recoloring.pinned).can_take_hint(&mut self.state, hint) {
             self.state.evict(reg, hint, pending);
             return Some(hint);
         }
@@ -170,7 +170,7 @@ impl<'a> Allocator<'a> {
         spares_callee_saved: bool,
         pending: &mut Vec<VirtReg>,
     ) -> Option<PhysReg> {
-        let eviction = Eviction::new(reg, &self.recoloring.pinned);
+        let eviction = Eviction::new(&self.state, reg, &self.recoloring.pinned);
         let physical = eviction.cheapest(&mut self.state, choices, spares_callee_saved)?;
         self.state.evict(reg, physical, pending);
         if self.state.function.virt_reg(reg).hint.is_some_and(|hint| hint != physical) {

@@ -3,6 +3,7 @@
 use super::choices::Hints;
 use super::insert_points::ExecRestores;
 use super::queue::{Progress, Queue};
+use super::vacancy::KnownUnits;
 use crate::analysis::{Frequencies, LiveInterval, Liveness, Loops};
 use crate::mir::{Function, IdVec, InstId, VirtReg};
 use crate::passes::allocation::{Allocation, Interference, Orders, SpillSlots};
@@ -39,6 +40,7 @@ pub struct State<'a> {
     pub orders: Rc<Orders>,
     pub debug_values: DebugValues,
     pub restores: ExecRestores,
+    pub known_units: KnownUnits,
     pub queue: Queue,
     pub progress: Progress,
     pub hints: Hints,
@@ -71,6 +73,7 @@ impl<'a> State<'a> {
             frequencies: context.analyses.frequencies(function),
             orders: Orders::of(function, context),
             restores: ExecRestores::default(),
+            known_units: KnownUnits::default(),
             queue: Queue::default(),
             progress: Progress::default(),
             hints: Hints::default(),

@@ -1,15 +1,17 @@
 //! Splitting within one block: finds the run of accesses that would be heavy enough to evict what is between them.
 
 use super::editor::{Editor, Mode};
-use super::obstacles::Obstacles;
+
 use super::uses::{UseBlock, Uses};
 use crate::analysis::Slot;
 use crate::mir::VirtReg;
 use crate::passes::greedy::State;
 use crate::passes::greedy::choices::Choices;
 use crate::passes::greedy::queue::Stage;
+use crate::passes::greedy::vacancy::UnitCache;
 use crate::passes::greedy::weights::density;
-use crate::target::PhysReg;
+use crate::target::{PhysReg, RegUnit};
+use smallvec::SmallVec;
 
 /// A later candidate must win by more than rounding.
 const HYSTERESIS: f32 = 2007.0 / 2048.0;
@@ -21,32 +23,44 @@ struct Run {
     last: usize,
 }
 
+/// One for each gap between two accesses.
+type Weights = SmallVec<[f32; 8]>;
+
 struct Search<'a> {
     uses: &'a Uses,
     stretch: UseBlock,
     frequency: f32,
     /// Whether the new piece must have fewer gaps than the parent.
     must_shrink: bool,
-    /// For each gap between two accesses, the weight of the heaviest thing in the register at hand.
-    heaviest: Vec<f32>,
+    /// No piece that spans the gap weighs more, so it does not matter by how much an obstacle there is heavier.
+    ceilings: Weights,
+    /// Of what is in the register at hand.
+    heaviest: Weights,
+    of_unit: UnitCache<Weights>,
     best: Option<Run>,
     best_margin: f32,
 }
 
 pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Option<Vec<VirtReg>> {
     let (&[stretch], 3..) = (&uses.blocks[..], uses.slots.len()) else { return None };
+    let frequency = state.frequencies[stretch.block].0 as f32 * (1.0 / state.frequencies.entry().0 as f32);
+    let ceiling = |gap: &[Slot]| density(frequency * (uses.slots.len() + 2) as f32, gap[0].distance_to(gap[1]) as u32);
     let mut search = Search {
         uses,
         stretch,
-        frequency: state.frequencies[stretch.block].0 as f32 * (1.0 / state.frequencies.entry().0 as f32),
+        frequency,
+        ceilings: uses.slots.windows(2).map(ceiling).collect(),
+        of_unit: UnitCache::default(),
         must_shrink: state.progress.stage(uses.reg) >= Stage::SplitSmaller,
-        heaviest: vec![0.0; uses.slots.len() - 1],
+        heaviest: smallvec::smallvec![0.0; uses.slots.len() - 1],
         best: None,
         best_margin: 0.0,
     };
     let gaps_with_calls = gaps_with_calls(state, &uses.slots);
     for physical in choices.iter() {
-        search.weigh_gaps(state, physical);
+        if !search.weigh_gaps(state, physical) {
+            continue;
+        }
         if state.allocation.matrix.is_clobbered(state.function, &state.liveness, uses.reg, physical) {
             gaps_with_calls.iter().for_each(|&gap| search.heaviest[gap] = f32::INFINITY);
         }
@@ -78,35 +92,40 @@ fn gaps_with_calls(state: &State, accesses: &[Slot]) -> Vec<usize> {
 }
 
 impl Search<'_> {
-    fn weigh_gaps(&mut self, state: &mut State, physical: PhysReg) {
-        let UseBlock { first, last, live_in, live_out, .. } = self.stretch;
-        let (start, end) = (if live_in { first.base() } else { first }, if live_out { last.dead() } else { last });
+    /// Returns whether some gap is light enough for a run that beats the best so far.
+    fn weigh_gaps(&mut self, state: &mut State, physical: PhysReg) -> bool {
+        state.allocation.matrix.units(physical).for_each(|unit| state.examine(unit));
         self.heaviest.fill(0.0);
-        let obstacles = Obstacles::of(state, physical);
-        let state = obstacles.state();
-        for occupants in &obstacles.occupants {
-            let inside = occupants[occupants.find(start)..].iter().take_while(|occupant| occupant.start < end);
-            self.raise(inside.map(|occupant| (occupant.start, occupant.end, state.interval(occupant.reg).weight)));
-        }
-        for range in &obstacles.named {
-            let inside = range.segments[range.find(start)..].iter().take_while(|segment| segment.start < end);
-            self.raise(inside.map(|segment| (segment.start, segment.end, f32::INFINITY)));
-        }
+        state.allocation.matrix.units(physical).all(|unit| {
+            let weights = match self.of_unit.get(unit) {
+                Some(known) => known,
+                None => self.of_unit.put(unit, self.weigh_unit(state, unit)),
+            };
+            self.heaviest.iter_mut().zip(weights).for_each(|(heaviest, &weight)| *heaviest = heaviest.max(weight));
+            self.ceilings.iter().zip(&self.heaviest).any(|(ceiling, heaviest)| ceiling - heaviest > self.best_margin)
+        })
     }
 
-    /// Takes in sorted spans with their weights. One that overlaps an access counts for the gaps on both sides.
-    fn raise(&mut self, spans: impl Iterator<Item = (Slot, Slot, f32)>) {
-        let (gap_ends, mut gap) = (&self.uses.slots[1..], 0);
-        for (start, end, weight) in spans {
-            gap += gap_ends[gap..].iter().take_while(|gap_end| gap_end.dead() < start).count();
-            while let Some(heaviest) = self.heaviest.get_mut(gap) {
-                *heaviest = heaviest.max(weight);
-                if gap_ends[gap].base() >= end {
+    fn weigh_unit(&self, state: &State, unit: RegUnit) -> Weights {
+        let UseBlock { first, last, live_in, live_out, .. } = self.stretch;
+        let (occupants, named) = (state.allocation.matrix.occupants(unit), state.named_range(unit));
+        let (accesses, count) = (&self.uses.slots, self.ceilings.len());
+        // What overlaps an access counts for the gaps on both sides.
+        let weigh = |(gap, &ceiling): (usize, &f32)| {
+            let start = if gap > 0 || live_in { accesses[gap].base() } else { first };
+            let end = if gap + 1 < count || live_out { accesses[gap + 1].dead() } else { last };
+            let end = if gap + 1 < count { state.liveness.slots.next_moment(end) } else { end };
+            let mut heaviest =
+                if named.is_some_and(|range| range.overlaps_span(start, end)) { f32::INFINITY } else { 0.0 };
+            for occupant in occupants[occupants.find(start)..].iter().take_while(|occupant| occupant.start < end) {
+                heaviest = heaviest.max(state.interval(occupant.reg).weight);
+                if heaviest > ceiling {
                     break;
                 }
-                gap += 1;
             }
-        }
+            heaviest
+        };
+        self.ceilings.iter().enumerate().map(weigh).collect()
     }
 
     /// How many copies a piece for `run` needs.

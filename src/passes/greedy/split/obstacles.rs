@@ -17,9 +17,9 @@ pub struct Taken {
 pub struct Obstacles<'a> {
     state: &'a State<'a>,
     physical: Option<PhysReg>,
-    pub occupants: SmallVec<[&'a Occupants; 8]>,
+    occupants: SmallVec<[&'a Occupants; 8]>,
     /// The ranges of those of its units that the code names.
-    pub named: SmallVec<[&'a LiveRange; 4]>,
+    named: SmallVec<[&'a LiveRange; 4]>,
 }
 
 impl<'a> Obstacles<'a> {
@@ -30,16 +30,16 @@ impl<'a> Obstacles<'a> {
     pub fn of(state: &'a mut State, physical: PhysReg) -> Obstacles<'a> {
         let units = state.allocation.matrix.units(physical);
         for unit in units.clone() {
-            state.liveness.ensure_unit(state.function, unit);
+            state.examine(unit);
         }
         let state = &*state;
         let occupants = units.clone().map(|unit| state.allocation.matrix.occupants(unit));
-        let named = units.map(|unit| &state.liveness.units[&unit]);
+
         Obstacles {
             state,
             physical: Some(physical),
             occupants: occupants.filter(|occupants| !occupants.is_empty()).collect(),
-            named: named.filter(|range| !range.is_empty()).collect(),
+            named: units.filter_map(|unit| state.named_range(unit)).collect(),
         }
     }
 
