@@ -24,7 +24,15 @@ impl Inst<'_> {
 
     fn turns_threads_on(self) -> bool {
         use Opcode as O;
-        let is_or = matches!(self.opcode(), O::S_OR_B32 | O::S_OR_B64 | O::S_OR_SAVEEXEC_B32 | O::S_OR_SAVEEXEC_B64);
+        let is_or = matches!(
+            self.opcode(),
+            O::S_OR_B32
+                | O::S_OR_B64
+                | O::S_OR_B32_term
+                | O::S_OR_B64_term
+                | O::S_OR_SAVEEXEC_B32
+                | O::S_OR_SAVEEXEC_B64
+        );
         // With a constant, it enters whole-wave mode instead.
         is_or && self.modifies(PhysReg::EXEC) && self.operands().iter().all(|operand| operand.as_reg().is_some())
     }

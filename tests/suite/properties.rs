@@ -42,3 +42,10 @@ fn code_motion() {
 fn copy_propagation() {
     holds(Form::Allocated, 100, "-run-pass=machine-cp");
 }
+
+#[test]
+fn greedy() {
+    for limit in [0, 10, 16] {
+        holds(Form::Virtual, 30, &format!("-run-pass=greedy,virtregrewriter -stress-regalloc={limit}"));
+    }
+}

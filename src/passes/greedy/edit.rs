@@ -2,10 +2,10 @@
 
 use super::state::{Ledger, State};
 use crate::analysis::{LiveInterval, LiveRange, Liveness, Slot};
-use crate::mir::{Function, InstId, Place, RegFlags, VirtReg};
+use crate::mir::{Function, InstId, Place, RegFlags, RegOperand, VirtReg};
 use crate::passes::allocation::Allocation;
 use crate::passes::dead_defs::{self, Observer};
-use crate::target::RegClass;
+use crate::target::{LaneMask, RegClass, SubIndex};
 
 /// The replacement of one register by those that are made from now on.
 #[derive(Clone, Copy)]
@@ -55,9 +55,13 @@ impl State<'_> {
 
     /// The instruction that computed what the original of `reg` holds at `slot`, if it would give the same there.
     pub fn recomputable_source(&self, reg: VirtReg, slot: Slot) -> Option<InstId> {
-        let original = &self.interval(self.original(reg)).main;
-        let source = self.liveness.slots.inst_at(original.def(original.value_at(slot)?))?;
+        let original = self.interval(self.original(reg));
+        let source = self.liveness.slots.inst_at(original.main.def(original.main.value_at(slot)?))?;
+        // A copy of it cannot bring along the lanes that it keeps.
+        let keeps_live_lanes =
+            |result: RegOperand| result.reads() && !result.sub.lanes().contains(original.lanes_at(slot, LaneMask::ALL));
         let is_same = self.function.inst(source).is_rematerializable()
+            && !self.function.inst(source).defs().any(keeps_live_lanes)
             && self.liveness.are_inputs_available(self.function, source, slot);
         is_same.then_some(source)
     }
@@ -69,9 +73,25 @@ impl State<'_> {
             self.function.substitute(copy, result.reg, target.into(), Default::default());
         }
         self.function.set_flags_where(copy, RegFlags::DEAD, false, |operand| operand.reg == target);
+        self.function.set_flags_where(copy, RegFlags::UNDEF, true, |operand| operand.is_def() && operand.sub.is_some());
         self.function.place(copy, place);
         self.journal.count("values recomputed");
         copy
+    }
+
+    /// The coalescer may leave lanes that an `IMPLICIT_DEF` writes with no range there. Nothing else may be in them then.
+    pub fn reserve_undefined_lanes(&mut self, reg: VirtReg) {
+        if self.physical(reg).is_some() || !self.interval(reg).has_subranges() {
+            return;
+        }
+        let (function, Liveness { slots, intervals, .. }) = (&*self.function, &mut self.liveness);
+        for def in function.defs(reg).filter(|def| function.inst(def.inst).is_implicit_def()) {
+            let (interval, slot) = (&mut intervals[reg], slots.of(def.inst).reg());
+            let missing = def.operand.sub.lanes() & function.lanes(reg) & !interval.lanes_at(slot, LaneMask::ALL);
+            for position in interval.refine(missing, (reg, SubIndex::NONE), (function, slots)) {
+                interval.subranges[position].range.add_dead_def(slot);
+            }
+        }
     }
 
     /// The largest subclass of `class` that the bundle at `head` allows for `reg`.

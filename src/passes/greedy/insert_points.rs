@@ -2,7 +2,7 @@
 
 use super::State;
 use crate::analysis::{LiveRange, Slot};
-use crate::mir::{BlockId, Function, IdVec, InstId, Place, VirtReg};
+use crate::mir::{BlockId, Function, IdVec, Inst, InstId, Place, VirtReg};
 use crate::target::Opcode;
 use std::cell::OnceCell;
 
@@ -24,14 +24,24 @@ impl State<'_> {
         self.below_exec_restore(self.function.place_after_prolog(self.function.start_of(block), is_vector), reg)
     }
 
+    /// The block's exec restore, if code that moves `reg` has to stay below it.
+    fn restore_for(&self, block: BlockId, reg: VirtReg) -> Option<Inst<'_>> {
+        let needs_threads = !self.function.class(reg).is_sgpr() && !self.function.virt_reg(reg).is_whole_wave;
+        needs_threads.then(|| self.restores.of(self.function, block))?.map(|restore| self.function.inst(restore))
+    }
+
+    /// Whether the block has no place for code that moves `reg`, because its exec restore is a terminator.
+    pub fn is_sealed(&self, block: BlockId, reg: VirtReg) -> bool {
+        self.restore_for(block, reg).is_some_and(Inst::is_terminator)
+    }
+
     /// Moves a place for code that moves `reg` down past the block's exec restore, if it has to and can be.
     pub fn below_exec_restore(&self, place: Place, reg: VirtReg) -> Place {
         let Place::Before(next) = place else { return place };
-        if self.function.class(reg).is_sgpr() || self.function.virt_reg(reg).is_whole_wave {
-            return place;
-        }
+
         let (next, slots) = (self.function.inst(next), &self.liveness.slots);
-        let Some(restore) = self.restores.of(self.function, next.block()) else { return place };
+        let restore = self.restore_for(next.block(), reg).filter(|restore| !restore.is_terminator());
+        let Some(restore) = restore.map(|restore| restore.id) else { return place };
         let mut passed = std::iter::once(next).chain(next.later()).take_while(|inst| inst.id != restore);
         if slots.of(restore) < slots.at_place(self.function, place)
             || passed.any(|inst| inst.regs().any(|operand| operand.reg == reg))

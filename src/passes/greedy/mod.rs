@@ -37,6 +37,7 @@ pub const PASS: Pass = Pass {
 
     clears: Properties::SSA,
     keeps_allocation: true,
+    uses_live_intervals: true,
     ..Pass::new("greedy", "Assign physical registers, splitting and spilling live ranges as needed", run)
 };
 

@@ -3,7 +3,7 @@
 use super::{Spiller, bundles_naming, operands_naming};
 use crate::analysis::{Slot, ValueId};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{FrameIndex, InstId, Mention, NewInst, Place, RegFlags, RegOperand, VirtReg};
+use crate::mir::{FrameIndex, Inst, InstId, Mention, NewInst, Place, RegFlags, RegOperand, VirtReg};
 use crate::passes::greedy::weights::whole_copy;
 use crate::target::{Opcode, RegClass};
 
@@ -60,8 +60,45 @@ impl Spiller<'_, '_> {
                 return Ok(());
             }
         }
+        let writes = operands.iter().any(|mention| mention.operand.is_def() && !mention.operand.is_dead());
+        if writes && self.state.function.inst(head).is_terminator() {
+            return self.store_above_terminators(reg, head, slot);
+        }
         if !self.fold_copy(reg, &operands, slot)? {
             self.go_through_new_register(reg, head, &operands, slot)?;
+        }
+        Ok(())
+    }
+
+    /// No store can follow a terminator, but for one that only moves a register, its source can be stored beforehand.
+    fn store_above_terminators(&mut self, reg: VirtReg, head: InstId, slot: FrameIndex) -> Result<(), Diagnostic> {
+        let (function, inst) = (&*self.state.function, self.state.function.inst(head));
+        let is_move = matches!(inst.opcode(), Opcode::S_MOV_B32_term | Opcode::S_MOV_B64_term);
+        let above = || inst.earlier().take_while(|other| other.is_terminator());
+        let moved = inst.reg(0).zip(inst.reg(1)).filter(|(to, from)| is_move && to.sub.is_none() && from.reg != reg);
+        let is_in_way = |other: Inst, from: RegOperand| {
+            other.is_branch() || other.uses_reg(reg) || other.modifies(reg) || other.modifies(from.reg)
+        };
+        let Some((_, from)) = moved.filter(|&(_, from)| !above().any(|other| is_in_way(other, from))) else {
+            let message = format!(
+                "out of registers of class `{}`: the result of a terminator cannot be spilled",
+                function.class(reg).name()
+            );
+            return Err(Diagnostic::at(inst.span(), message));
+        };
+        let (place, state) = (function.before_terminators(inst.block()), &mut *self.state);
+        let new = state.new_piece(reg);
+        let copy = state.function.insert(
+            place,
+            NewInst::copy(RegOperand::def(new), RegOperand::new(from.reg, from.flags & RegFlags::UNDEF).part(from.sub)),
+        );
+        state.liveness.slots.insert(state.function, copy);
+        state.insert_stack_access(place, RegOperand::read(new), slot)?;
+        state.liveness.slots.erase(state.function, head);
+        if let Some(source) = from.reg.virt() {
+            let physical = state.unassign(source);
+            state.liveness.shrink(state.function, source, &mut Vec::new());
+            physical.into_iter().for_each(|physical| state.assign(source, physical));
         }
         Ok(())
     }

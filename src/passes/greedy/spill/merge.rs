@@ -135,7 +135,8 @@ impl Plan<'_> {
             let interval = self.state.interval(reg);
             interval.main.is_live_at(slot) && interval.subranges.iter().all(|subrange| subrange.range.is_live_at(slot))
         };
-        self.pieces.iter().copied().find(holds_all).map(|reg| Store::New(block, reg))
+        let reg = self.pieces.iter().copied().find(holds_all)?;
+        (!self.state.is_sealed(block, reg)).then_some(Store::New(block, reg))
     }
 }
 

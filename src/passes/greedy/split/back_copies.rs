@@ -60,7 +60,8 @@ impl Editor<'_, '_> {
         }
         let block = self.outside_loops(cover.block, self.state.liveness.slots.block_at(first_def));
         let slot = self.last_slot(block);
-        if self.mode == Mode::FewestExecuted && self.state.frequencies[block] > cover.cost || slot <= first_def {
+        let is_too_hot = self.mode == Mode::FewestExecuted && self.state.frequencies[block] > cover.cost;
+        if is_too_hot || slot <= first_def || self.state.is_sealed(block, self.edit.parent) {
             return None;
         }
         Some(self.copy_into(REMAINDER, value, slot, self.state.last_place(block, &self.parent.main)))

@@ -207,6 +207,12 @@ impl<'s, 'a> Editor<'s, 'a> {
         }
         let written = function.inst(inst).defs().filter(|result| result.reg == target);
         let written = written.fold(LaneMask::NONE, |lanes, result| lanes | result.sub.lanes());
+        // Every lane that is written needs a range, or another register could be given its place.
+        let interval = &mut self.pieces[piece];
+        let untracked = interval.subranges.iter().fold(written & whole, |lanes, subrange| lanes & !subrange.lanes);
+        if interval.has_subranges() && untracked.any() {
+            interval.add_subrange(untracked, LiveRange::default());
+        }
         self.define(piece, value, def, written);
         def
     }

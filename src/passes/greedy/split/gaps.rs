@@ -119,7 +119,8 @@ impl Search<'_> {
                 if named.is_some_and(|range| range.overlaps_span(start, end)) { f32::INFINITY } else { 0.0 };
             for occupant in occupants[occupants.find(start)..].iter().take_while(|occupant| occupant.start < end) {
                 heaviest = heaviest.max(state.interval(occupant.reg).weight);
-                if heaviest > ceiling {
+                // As in llc, once one reaches into the next gap, the later ones count only there.
+                if heaviest > ceiling || gap + 1 < count && occupant.end > accesses[gap + 1].base() {
                     break;
                 }
             }

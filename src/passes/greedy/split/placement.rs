@@ -90,7 +90,12 @@ impl Placement {
         &self.junctions[junction].blocks
     }
 
-    pub fn is_in_register(&self, junction: usize) -> bool {
+    /// For the block's entry and exit.
+    pub fn ends_in_register(&self, block: BlockId) -> [bool; 2] {
+        [self.entry(block), self.exit(block)].map(|end| self.is_in_register(end))
+    }
+
+    fn is_in_register(&self, junction: usize) -> bool {
         self.junctions[junction].leaning == Leaning::Register
     }
 

@@ -128,7 +128,7 @@ impl Search {
             }
             Some(())
         })?;
-        self.found(None)
+        self.found(&Obstacles::none(state), uses.reg, None)
     }
 
     fn best_region(
@@ -146,14 +146,20 @@ impl Search {
                 continue;
             }
             let cost = forced + self.cost_of_borders(&obstacles, uses);
-            if let Some(region) = (cost < limit).then(|| self.found(Some(physical))).flatten() {
+            if let Some(region) = (cost < limit).then(|| self.found(&obstacles, uses.reg, Some(physical))).flatten() {
                 (best, limit) = (Some(region), cost);
             }
         }
         best
     }
 
-    fn found(&self, physical: Option<PhysReg>) -> Option<Region> {
+    /// The result of the search, unless it is empty or needs a copy where there can be none.
+    fn found(&self, obstacles: &Obstacles, reg: VirtReg, physical: Option<PhysReg>) -> Option<Region> {
+        let is_impossible =
+            |&block: &BlockId| obstacles.state().is_sealed(block, reg) && self.copies_in(obstacles, block) > 0;
+        if self.through.iter().any(is_impossible) {
+            return None;
+        }
         let junctions: Vec<_> = self.placement.junctions_in_register().collect();
         (!junctions.is_empty()).then(|| Region { physical, junctions, through: self.through.clone() })
     }
@@ -198,18 +204,23 @@ impl Search {
     /// The copies that the region adds to those that [`Search::seed`] counted.
     fn cost_of_borders(&self, obstacles: &Obstacles, uses: &Uses) -> Frequency {
         let (placement, frequencies) = (&self.placement, &obstacles.state().frequencies);
-        let ends = |block| [placement.entry(block), placement.exit(block)].map(|end| placement.is_in_register(end));
+
         let accessed = uses.blocks.iter().zip(&self.wishes).map(|(stretch, wishes)| {
-            let [enters, leaves] = ends(stretch.block);
+            let [enters, leaves] = placement.ends_in_register(stretch.block);
             let at_entry = stretch.live_in && enters != (wishes.entry == Wish::Register);
             let at_exit = stretch.live_out && leaves != (wishes.exit == Wish::Register);
             (stretch.block, usize::from(at_entry) + usize::from(at_exit))
         });
-        let passed = self.through.iter().map(|&block| match ends(block) {
-            [true, true] => (block, if obstacles.in_block(block).is_some() { 2 } else { 0 }),
-            [enters, leaves] => (block, usize::from(enters || leaves)),
-        });
+        let passed = self.through.iter().map(|&block| (block, self.copies_in(obstacles, block)));
         accessed.chain(passed).flat_map(|(block, copies)| std::iter::repeat_n(frequencies[block], copies)).sum()
+    }
+
+    /// For a block without an access.
+    fn copies_in(&self, obstacles: &Obstacles, block: BlockId) -> usize {
+        match self.placement.ends_in_register(block) {
+            [true, true] => 2 * usize::from(obstacles.in_block(block).is_some()),
+            [enters, leaves] => usize::from(enters || leaves),
+        }
     }
 
     /// Ends the search, and gives each region a piece. Where two overlap, the first wins.
