@@ -13,6 +13,12 @@ pub fn is_consistent(function: &Function, liveness: &Liveness, reg: VirtReg) -> 
         })
 }
 
+/// An allocator would put another value into a lane that has no subrange, although a def overwrites it.
+pub fn has_every_written_lane(function: &Function, interval: &LiveInterval, reg: VirtReg) -> bool {
+    let tracked = interval.subranges.iter().fold(!function.lanes(reg), |lanes, subrange| lanes | subrange.lanes);
+    !interval.has_subranges() || function.defs(reg).all(|def| tracked.contains(def.operand.sub.lanes()))
+}
+
 struct Check<'a> {
     function: &'a Function,
     slots: &'a Slots,

@@ -33,6 +33,9 @@ impl Coalescer<'_> {
         }
         self.rename(absorbed, kept, pair.absorbed.place, &mut aftermath);
 
+        if aftermath.has_gaps && self.rescue_live_lanes(kept) {
+            return self.rebuild(kept);
+        }
         let shrinks_lanes = self.liveness.intervals[kept].subranges_in(aftermath.lanes_to_shrink).next().is_some();
         if shrinks_lanes || aftermath.main_to_shrink || was_postponed {
             self.shrink(kept);

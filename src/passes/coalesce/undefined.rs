@@ -8,7 +8,7 @@
 //! after each change and when the pass ends, and rebuilt if they disagree with it.
 
 use super::Coalescer;
-use super::consistency::is_consistent;
+use super::consistency::{has_every_written_lane, is_consistent};
 use super::pair::moved_parts;
 use crate::analysis::{LiveRange, Slot, Slots, SubRange, ValueId, access_slot};
 use crate::mir::{BlockId, Function, Inst, InstId, Mention, NewInst, RegFlags, VirtReg};
@@ -119,8 +119,25 @@ impl Coalescer<'_> {
         }
     }
 
+    /// An erased `IMPLICIT_DEF` of one part takes its value out of the main range, although other lanes live on through
+    /// it. The subranges know better, so no def may end what they carry. Returns whether the main range was wrong.
+    pub(super) fn rescue_live_lanes(&mut self, reg: VirtReg) -> bool {
+        let (interval, slots) = (&self.liveness.intervals[reg], &self.liveness.slots);
+        let ends_live_lane = |def: &Mention| {
+            let (slot, written) = (slots.of(def.inst), def.operand.sub.lanes());
+            let mut others = interval.subranges.iter().filter(|subrange| !subrange.lanes.overlaps(written));
+            others.any(|subrange| subrange.range.segment_at(slot).is_some_and(|segment| segment.end > slot.dead()))
+        };
+        let defs: Vec<_> =
+            self.function.defs(reg).filter(|def| def.operand.is_undef() && ends_live_lane(def)).collect();
+        defs.iter().for_each(|def| self.function.set_flags(def.inst, def.index, RegFlags::UNDEF, false));
+        !defs.is_empty() || !interval.subranges.iter().all(|subrange| interval.main.covers(&subrange.range))
+    }
+
     /// Gives a register the flags that the rule calls for, a def on every path to a read, and one name for each value.
-    fn rebuild(&mut self, reg: VirtReg) {
+    pub(super) fn rebuild(&mut self, reg: VirtReg) {
+        self.notes.with_gaps.insert(reg);
+        self.notes.founded.remove(&reg);
         self.journal.count("intervals rebuilt");
         for def in self.function.defs(reg).collect::<Vec<_>>() {
             self.function.set_flags(def.inst, def.index, RegFlags::DEAD, false);
@@ -201,7 +218,9 @@ impl Coalescer<'_> {
     /// Makes a register valid for whoever computes its liveness afresh. Where that takes no change, later passes get
     /// the interval with its gaps, as llc's do. Returns whether the interval is in one piece.
     fn check_against_code(&mut self, reg: VirtReg) -> bool {
-        let is_sound = !self.has_sourceless_lanes(reg) && is_consistent(self.function, &self.liveness, reg);
+        let is_sound = !self.has_sourceless_lanes(reg)
+            && is_consistent(self.function, &self.liveness, reg)
+            && has_every_written_lane(self.function, &self.liveness.intervals[reg], reg);
         let (maintained, revision) = (self.liveness.intervals.take(reg), self.function.revision());
         self.refresh(reg);
         self.settle(reg);
