@@ -34,6 +34,8 @@ struct Search<'a> {
     must_shrink: bool,
     /// No piece that spans the gap weighs more, so it does not matter by how much an obstacle there is heavier.
     ceilings: Weights,
+    /// What lies in these is in the way of each gap. One that overlaps an access counts on both sides.
+    spans: Vec<(Slot, Slot)>,
     /// Of what is in the register at hand.
     heaviest: Weights,
     of_unit: UnitCache<Weights>,
@@ -50,6 +52,7 @@ pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Opti
         stretch,
         frequency,
         ceilings: uses.slots.windows(2).map(ceiling).collect(),
+        spans: gap_spans(state, &uses.slots, stretch),
         of_unit: UnitCache::default(),
         must_shrink: state.progress.stage(uses.reg) >= Stage::SplitSmaller,
         heaviest: smallvec::smallvec![0.0; uses.slots.len() - 1],
@@ -80,6 +83,17 @@ pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Opti
     Some(pieces.into_iter().map(|(reg, _)| reg).collect())
 }
 
+fn gap_spans(state: &State, accesses: &[Slot], stretch: UseBlock) -> Vec<(Slot, Slot)> {
+    let span = |gap: usize| {
+        let start = if gap > 0 || stretch.live_in { accesses[gap].base() } else { stretch.first };
+        match accesses[gap + 1].dead() {
+            end if gap + 2 < accesses.len() => (start, state.liveness.slots.next_moment(end)),
+            end => (start, if stretch.live_out { end } else { stretch.last }),
+        }
+    };
+    (0..accesses.len() - 1).map(span).collect()
+}
+
 /// A call that is an access counts for the gaps on both sides, unless it is the last access.
 fn gaps_with_calls(state: &State, accesses: &[Slot]) -> Vec<usize> {
     let masks = &state.liveness.masks;
@@ -107,14 +121,10 @@ impl Search<'_> {
     }
 
     fn weigh_unit(&self, state: &State, unit: RegUnit) -> Weights {
-        let UseBlock { first, last, live_in, live_out, .. } = self.stretch;
         let (occupants, named) = (state.allocation.matrix.occupants(unit), state.named_range(unit));
         let (accesses, count) = (&self.uses.slots, self.ceilings.len());
-        // What overlaps an access counts for the gaps on both sides.
         let weigh = |(gap, &ceiling): (usize, &f32)| {
-            let start = if gap > 0 || live_in { accesses[gap].base() } else { first };
-            let end = if gap + 1 < count || live_out { accesses[gap + 1].dead() } else { last };
-            let end = if gap + 1 < count { state.liveness.slots.next_moment(end) } else { end };
+            let (start, end) = self.spans[gap];
             let mut heaviest =
                 if named.is_some_and(|range| range.overlaps_span(start, end)) { f32::INFINITY } else { 0.0 };
             for occupant in occupants[occupants.find(start)..].iter().take_while(|occupant| occupant.start < end) {
