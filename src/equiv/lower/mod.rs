@@ -78,6 +78,12 @@ impl<'a> Lowering<'a, '_> {
             if jump.is_some() || has_branched && target.is_none() {
                 return Err(Unsupported { span: inst.span(), reason: "an instruction follows a branch in its block" });
             }
+            if moves::is_uneven_copy(inst) {
+                return Err(Unsupported {
+                    span: inst.span(),
+                    reason: "a copy between different widths has no meaning",
+                });
+            }
             ends = inst.is_barrier();
             if inst.opcode() == Opcode::S_BRANCH {
                 jump = target;

@@ -14,6 +14,17 @@ const SELECT_HIGH: [i64; 2] = [1 << 2, 1 << 3];
 const SDWA_WORDS: [i64; 2] = [4, 5];
 const SDWA_PRESERVE: i64 = 2;
 
+/// Whether it copies between whole dwords of different numbers, which the verifier lets pass for virtual registers.
+pub fn is_uneven_copy(inst: Inst) -> bool {
+    let dwords = |operand: RegOperand| match operand.sub.is_some() {
+        true => operand.sub.size_bits() / 32,
+        false => inst.function.class_of(operand.reg).map_or(0, |class| class.size_bits() / 32),
+    };
+    let Some((to, from)) = inst.copy_operands() else { return false };
+    let widths = [to, from].map(dwords);
+    widths[0] != widths[1] && !widths.contains(&0) && !converts_condition(to, from)
+}
+
 impl Lowering<'_, '_> {
     /// Lowers `inst` if it is a move.
     pub fn as_move(&mut self, inst: Inst) -> bool {

@@ -11,9 +11,9 @@ pub enum Agreement {
     Same,
     /// llc's result is valid and not shown to be wrong, but it is not mirc's.
     Differs,
-    /// llc crashes, or its own verifier refuses its result.
+    /// llc crashes or refuses the input.
     LlcFails,
-    /// llc's result computes something else.
+    /// llc's result is invalid or computes something else.
     LlcWrong,
 }
 
@@ -38,7 +38,7 @@ pub fn compare(llc: &Path, flags: &[&str], input: &str, ours: &str) -> Result<Ag
     let run = Command::new(llc)
         .args(generate::target_flags(input))
         .args(flags)
-        .args(["-verify-machineinstrs", "-o", "-"])
+        .args(["-o", "-"])
         .arg(file.path())
         .env("LLVM_DISABLE_SYMBOLIZATION", "1")
         .output()
