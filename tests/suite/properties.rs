@@ -49,3 +49,23 @@ fn greedy() {
         holds(Form::Virtual, 30, &format!("-run-pass=greedy,virtregrewriter -stress-regalloc={limit}"));
     }
 }
+
+#[test]
+fn subregister_passes() {
+    holds(Form::Virtual, 100, "-run-pass=rename-independent-subregs,rewrite-partial-reg-uses");
+}
+
+#[test]
+fn rematerialize() {
+    holds(Form::Virtual, 60, "-run-pass=rematerialize");
+}
+
+#[test]
+fn from_the_coalescer_through_the_scheduler() {
+    holds(Form::Virtual, 40, "-start-before=register-coalescer -stop-after=machine-scheduler");
+}
+
+#[test]
+fn postrapseudos() {
+    holds(Form::Allocated, 100, "-run-pass=postrapseudos");
+}
