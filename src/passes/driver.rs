@@ -83,7 +83,7 @@ impl Plan {
     ) -> Result<(), Vec<Diagnostic>> {
         let pass = step.pass;
         check_preconditions(pass, function).map_err(|diagnostic| vec![diagnostic])?;
-        if pass.uses_live_intervals
+        if pass.needs_undef_flags
             && function.header.has(Properties::TRACKS_LIVENESS)
             && !function.header.has(Properties::SSA)
         {

@@ -9,12 +9,12 @@ use std::fmt::Write;
 
 pub const COMPUTE: Pass = Pass {
     aliases: &["require<live-intervals>"],
-    uses_live_intervals: true,
+    needs_undef_flags: true,
     ..Pass::new("liveintervals", "Computes live intervals, which updates kill, dead and undef flags", compute)
 };
 
 pub const PRINT: Pass = Pass {
-    uses_live_intervals: true,
+    needs_undef_flags: true,
     ..Pass::new("print<live-intervals>", "Prints live intervals to standard error", print)
 };
 

@@ -11,7 +11,6 @@ const DOWNWARD: &str = "amdgpu-print-rp-downward";
 
 pub const PASS: Pass = Pass {
     options: &[Setting::switch(DOWNWARD, "Count an instruction's inputs and results together, as the scheduler does")],
-    uses_live_intervals: true,
     ..Pass::new("amdgpu-print-rp", "Prints the register pressure at each instruction to standard error", run)
 };
 

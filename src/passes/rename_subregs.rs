@@ -6,10 +6,8 @@ use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, Mention, NewInst, Place, RegFlags, RegOperand, VirtReg};
 use crate::target::{LaneMask, Opcode};
 
-pub const PASS: Pass = Pass {
-    uses_live_intervals: true,
-    ..Pass::new("rename-independent-subregs", "Gives unrelated lanes of a register separate registers", run)
-};
+pub const PASS: Pass =
+    Pass { ..Pass::new("rename-independent-subregs", "Gives unrelated lanes of a register separate registers", run) };
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
     let mut liveness = context.analyses.take_liveness(function);

@@ -79,8 +79,8 @@ pub struct Pass {
     pub is_optimization: bool,
     /// Whether an allocator's assignment and spill slots still hold after it has changed the code.
     pub keeps_allocation: bool,
-    /// Whether it computes live intervals, for which the first def of a part must be `undef`.
-    pub uses_live_intervals: bool,
+    /// Whether the first def of a part must be `undef`. llc's own later passes get code that lacks the flag.
+    pub needs_undef_flags: bool,
     /// The driver refuses a function that lacks one of these.
     pub requires: Properties,
     pub establishes: Properties,
@@ -100,7 +100,7 @@ impl Pass {
             accepts_generic: false,
             is_optimization: false,
             keeps_allocation: false,
-            uses_live_intervals: false,
+            needs_undef_flags: false,
             requires: Properties::empty(),
             establishes: Properties::empty(),
             clears: Properties::empty(),

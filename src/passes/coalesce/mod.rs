@@ -37,7 +37,7 @@ pub const PASS: Pass = Pass {
         Setting::number("large-interval-size-threshold", "Values from which a register counts as large"),
         Setting::number("large-interval-freq-threshold", "Joins that are tried on one large register"),
     ],
-    uses_live_intervals: true,
+    needs_undef_flags: true,
     clears: Properties::SSA,
     ..Pass::new("register-coalescer", "Removes copies by joining their registers", run)
 };

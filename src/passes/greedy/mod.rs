@@ -37,7 +37,6 @@ pub const PASS: Pass = Pass {
 
     clears: Properties::SSA,
     keeps_allocation: true,
-    uses_live_intervals: true,
     ..Pass::new("greedy", "Assign physical registers, splitting and spilling live ranges as needed", run)
 };
 

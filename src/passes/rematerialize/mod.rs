@@ -27,7 +27,7 @@ const MAX_SWEEPS: usize = 4;
 pub const PASS: Pass = Pass {
     parameters: &[Setting::number(WAVES, "Stop at this many waves, instead of the most within reach")],
     is_optimization: true,
-    uses_live_intervals: true,
+    needs_undef_flags: true,
     ..Pass::new("rematerialize", "Recomputes values near their users, for more waves or less spilling", run)
 };
 

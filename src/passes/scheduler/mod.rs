@@ -55,7 +55,6 @@ const RELAXED_OCCUPANCY: Setting =
 pub static PASS: Pass = Pass {
     options: &[ENABLED, STRATEGY, CLUSTERING, NO_UNCLUSTERING, NO_RELAXING, METRIC_BIAS, RELAXED_OCCUPANCY],
     is_optimization: true,
-    uses_live_intervals: true,
     ..Pass::new("machine-scheduler", "Orders instructions to hide latency while keeping occupancy", run)
 };
 
