@@ -106,7 +106,7 @@ impl Function {
         if sub.is_some() && operand.is_def() {
             operand.flags -= RegFlags::UNDEF;
         }
-        self.set_reg(inst, index, reg.sub(sub).unwrap_or(PhysReg::NONE));
+        self.set_reg(inst, index, reg.part(sub).unwrap_or(PhysReg::NONE));
     }
 
     /// Substitutes the part `sub` of `new` for `old` in every operand of the instruction.
@@ -118,7 +118,7 @@ impl Function {
             match new.virt() {
                 Some(new) => self.substitute_virtual(inst, index, new, sub),
                 None => {
-                    let part = new.phys().and_then(|new| new.sub(sub));
+                    let part = new.phys().and_then(|new| new.part(sub));
                     self.substitute_physical(inst, index, part.unwrap_or(PhysReg::NONE));
                 }
             }

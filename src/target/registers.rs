@@ -59,7 +59,7 @@ impl PhysReg {
     }
 
     /// The register itself for [`SubIndex::NONE`].
-    pub fn sub(self, index: SubIndex) -> Option<PhysReg> {
+    pub fn part(self, index: SubIndex) -> Option<PhysReg> {
         let distance = self.shape().distances.of(&NUMBER_LISTS)[index.index()];
         (distance != 0 || index.is_none()).then(|| PhysReg(self.0.wrapping_add(distance)))
     }
@@ -67,7 +67,7 @@ impl PhysReg {
     /// Every proper part, in LLVM's order.
     pub fn subs(self) -> impl Iterator<Item = (SubIndex, PhysReg)> + Clone {
         let indices = self.shape().indices.of(&NUMBER_LISTS).iter().map(|&index| SubIndex(index));
-        indices.filter_map(move |index| Some((index, self.sub(index)?)))
+        indices.filter_map(move |index| Some((index, self.part(index)?)))
     }
 
     pub fn index_of(self, part: PhysReg) -> Option<SubIndex> {
@@ -85,7 +85,7 @@ impl PhysReg {
     /// The member of `class` whose part `index` is this register.
     pub fn super_in(self, index: SubIndex, class: RegClass) -> Option<PhysReg> {
         let holders = self.units().first()?.holders().iter();
-        holders.copied().find(|&whole| whole != self && class.contains(whole) && whole.sub(index) == Some(self))
+        holders.copied().find(|&whole| whole != self && class.contains(whole) && whole.part(index) == Some(self))
     }
 
     /// The number of its first dword within its bank.

@@ -65,7 +65,7 @@ impl Lowering<'_, '_> {
     /// The dwords that an operand names, lowest first. None for `$noreg`.
     pub fn places(&mut self, operand: RegOperand) -> Places {
         let Some(reg) = operand.reg.virt() else {
-            let reg = operand.reg.phys().and_then(|reg| reg.sub(operand.sub));
+            let reg = operand.reg.phys().and_then(|reg| reg.part(operand.sub));
             return reg.map(|reg| self.physical_places(reg)).unwrap_or_default();
         };
         let (first, bits) = self.virtual_extent(reg);

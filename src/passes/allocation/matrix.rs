@@ -230,7 +230,7 @@ fn copies_between(inst: Inst, reg: VirtReg, physical: PhysReg) -> bool {
         _ => None,
     };
     let coincide = |ours: RegOperand, theirs: RegOperand| {
-        ours.reg == reg && theirs.reg.phys().is_some_and(|other| other.sub(theirs.sub) == physical.sub(ours.sub))
+        ours.reg == reg && theirs.reg.phys().is_some_and(|other| other.part(theirs.sub) == physical.part(ours.sub))
     };
     operands.is_some_and(|(to, from)| coincide(to, from) || coincide(from, to))
 }

@@ -55,7 +55,7 @@ impl Pair {
     pub fn of(copy: Inst) -> Option<Pair> {
         let (to, from) = moved_parts(copy)?;
         let physical = |virt: VirtReg, virt_sub: SubIndex, (phys, phys_sub): Part, is_from_physical| {
-            let (class, part) = (copy.function.class(virt), phys.phys()?.sub(phys_sub)?);
+            let (class, part) = (copy.function.class(virt), phys.phys()?.part(phys_sub)?);
             let phys = if virt_sub.is_some() { part.super_in(virt_sub, class)? } else { part };
             class.contains(phys).then_some(Pair::Physical(PhysicalPair { virt, phys, is_from_physical }))
         };

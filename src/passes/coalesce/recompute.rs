@@ -66,7 +66,7 @@ impl Coalescer<'_> {
             Pair::Virtual(pair) => pair,
             Pair::Physical(pair) => {
                 let written =
-                    pair.phys.sub(part).filter(|&written| required.is_none_or(|class| class.contains(written)))?;
+                    pair.phys.part(part).filter(|&written| required.is_none_or(|class| class.contains(written)))?;
                 let is_free = !self.would_clobber(pair.phys, written, to.0.phys()?, copy);
                 return is_free.then_some(Target::Physical(pair.phys));
             }

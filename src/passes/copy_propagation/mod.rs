@@ -64,7 +64,7 @@ fn plain_copy(inst: Inst) -> Option<(PhysReg, PhysReg)> {
 
 /// What is to `other` as `part` is to `whole`.
 fn matching_part(whole: PhysReg, part: PhysReg, other: PhysReg) -> Option<PhysReg> {
-    if whole == part { Some(other) } else { other.sub(whole.index_of(part)?) }
+    if whole == part { Some(other) } else { other.part(whole.index_of(part)?) }
 }
 
 /// The physical register operands of an instruction and the rest of its bundle.

@@ -79,7 +79,7 @@ fn home(location: Operand, assignment: &Assignment) -> (Operand, Option<u32>) {
     };
     match (assignment.physical(reg), assignment.slot(reg)) {
         (None, Some(slot)) => (Operand::Frame(slot), Some(if sub.is_some() { sub.offset_bits() / 8 } else { 0 })),
-        (whole, _) => (RegOperand::read(whole.and_then(|whole| whole.sub(sub)).unwrap_or(PhysReg::NONE)).into(), None),
+        (whole, _) => (RegOperand::read(whole.and_then(|whole| whole.part(sub)).unwrap_or(PhysReg::NONE)).into(), None),
     }
 }
 

@@ -41,7 +41,7 @@ impl Expansion<'_> {
         for dword in 0..copy.to.size_bits() / 32 {
             let index = SubIndex::of_dwords(dword, 1).filter(|index| !index.lanes().overlaps(lanes));
             if let Some(left) =
-                index.and_then(|index| copy.to.sub(index)).filter(|&left| !self.live_after().is_free(left))
+                index.and_then(|index| copy.to.part(index)).filter(|&left| !self.live_after().is_free(left))
             {
                 let undefined = self.emit(NewInst::new(Opcode::IMPLICIT_DEF).def(left));
                 last = last.or(Some(undefined));
@@ -136,7 +136,7 @@ impl Expansion<'_> {
         let dwords = copy.to.size_bits() / 32;
         let piece = |first: u32, count: u32| {
             let index = if count == dwords { SubIndex::NONE } else { SubIndex::of_dwords(first, count)? };
-            Some(Move { to: copy.to.sub(index)?, from: copy.from.sub(index)?, kills: false })
+            Some(Move { to: copy.to.part(index)?, from: copy.from.part(index)?, kills: false })
         };
         let is_wanted = |dword: u32| dword < dwords && lanes.overlaps(LaneMask(3 << (2 * dword)));
         // llc moves an odd number of vector registers one by one.

@@ -127,7 +127,7 @@ impl Expansion<'_> {
 
     fn part(&self, whole: PhysReg, index: Option<SubIndex>) -> Result<PhysReg, Diagnostic> {
         let lacks = || self.error(format!("`${whole:?}` has no part `{:?}`", index.unwrap_or_default()));
-        index.and_then(|index| whole.sub(index)).ok_or_else(lacks)
+        index.and_then(|index| whole.part(index)).ok_or_else(lacks)
     }
 
     fn halves(&self, pair: PhysReg) -> Result<[PhysReg; 2], Diagnostic> {

@@ -135,7 +135,7 @@ impl Expansion<'_> {
 
     /// A dword on either side stands for its low half.
     fn move_half(&mut self, copy: Move) -> Result<InstId, Diagnostic> {
-        let low_half = |reg: PhysReg| reg.sub(SubIndex::LO16).unwrap_or(reg);
+        let low_half = |reg: PhysReg| reg.part(SubIndex::LO16).unwrap_or(reg);
         let (to, from) = (low_half(copy.to), low_half(copy.from));
         if to == from {
             return Ok(self.emit(NewInst::new(Opcode::BUNDLE)));

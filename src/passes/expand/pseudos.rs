@@ -120,7 +120,7 @@ impl Expansion<'_> {
     /// gfx1200 and gfx1201 fill the 48-bit program counter with zeros instead of its sign.
     fn sign_extension(&self, counter: PhysReg) -> Option<NewInst> {
         let fills_zeros = self.has(Feature::GFX12_INSTS) && !self.has(Feature::GFX1250_INSTS);
-        let high = counter.sub(SubIndex::SUB1).filter(|_| fills_zeros)?;
+        let high = counter.part(SubIndex::SUB1).filter(|_| fills_zeros)?;
         Some(NewInst::new(Opcode::S_SEXT_I32_I16).def(high).read(high))
     }
 

@@ -133,7 +133,7 @@ fn copy_partner(function: &Function, reg: VirtReg, (to, from): (RegOperand, RegO
     if theirs.reg.is_virtual() {
         return (ours.sub == theirs.sub).then_some(theirs.reg);
     }
-    let (class, copied) = (function.class(reg), theirs.reg.phys()?.sub(theirs.sub)?);
+    let (class, copied) = (function.class(reg), theirs.reg.phys()?.part(theirs.sub)?);
     let whole = match ours.sub {
         _ if class.contains(copied) => copied,
         sub if sub.is_some() => copied.super_in(sub, class)?,

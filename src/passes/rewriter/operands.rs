@@ -24,7 +24,7 @@ impl Rewriter<'_> {
                     operand.flags -= RegFlags::UNDEF | RegFlags::INTERNAL;
                 }
             }
-            let part = whole.sub(operand.sub).unwrap_or(PhysReg::NONE);
+            let part = whole.part(operand.sub).unwrap_or(PhysReg::NONE);
             self.function.set_operand(inst, index, RegOperand::new(part, operand.flags | RegFlags::RENAMABLE));
         }
         implied.reverse();
@@ -86,7 +86,7 @@ impl Rewriter<'_> {
             let slot = slots.of(inst);
             let free = expected & !self.allocation.matrix.occupied_lanes(slot, slot.reg(), whole);
             let parts = self.function.class(reg).covering_indices(free).into_iter().flatten();
-            implied.extend(parts.filter_map(|index| whole.sub(index)).map(RegOperand::def));
+            implied.extend(parts.filter_map(|index| whole.part(index)).map(RegOperand::def));
         }
     }
 }

@@ -35,7 +35,7 @@ fn preallocate(function: &mut Function, context: &mut Context) -> Result<(), Dia
     if !defs.is_empty() {
         for (reg, physical) in choose_registers(function, context, &mut liveness, defs)? {
             for Mention { inst, index, operand } in function.all_mentions(reg).collect::<Vec<_>>() {
-                let part = physical.sub(operand.sub).unwrap_or(PhysReg::NONE);
+                let part = physical.part(operand.sub).unwrap_or(PhysReg::NONE);
                 function.set_operand(inst, index, RegOperand::new(part, operand.flags));
             }
             liveness.intervals.remove(reg);

@@ -32,9 +32,9 @@ impl Output {
 
     fn include(&mut self, name: &str, element: &str, bytes: &[u8], len: usize) {
         std::fs::write(path(name), bytes).expect("the build folder is writable");
-        self.source += &format!(
-            "pub static {name}: [{element}; {len}] = zerocopy::include_value!(concat!(env!(\"OUT_DIR\"), \"/{name}\"));\n"
-        );
+        let include = if element == "u8" { "*include_bytes!" } else { "zerocopy::include_value!" };
+        self.source +=
+            &format!("pub static {name}: [{element}; {len}] = {include}(concat!(env!(\"OUT_DIR\"), \"/{name}\"));\n");
     }
 
     /// Stores `items` in a pool, once however often they are given.

@@ -108,7 +108,7 @@ fn would_vanish(state: &State, reg: VirtReg, mention: Mention, hint: PhysReg) ->
         true => interval.subranges_in(lanes).any(|subrange| subrange.range.is_live_at(slot)),
         false => interval.main.is_live_at(slot),
     };
-    !(ours.reads() && lives_on) && state.allocation.assignment.resolve(other.reg) == hint.sub(ours.sub)
+    !(ours.reads() && lives_on) && state.allocation.assignment.resolve(other.reg) == hint.part(ours.sub)
 }
 
 impl Search {

@@ -172,7 +172,7 @@ impl<'a> Lowering<'a> {
 /// Implicit operands keep the liveness of a tuple whole, since some of its parts may be undefined.
 fn lane_move(value: RegOperand, whole: PhysReg, lanes: &[(Reg, u32)], dword: usize) -> NewInst {
     let (holder, lane) = lanes[dword];
-    let part = SubIndex::of_dwords(dword as u32, 1).and_then(|index| whole.sub(index)).unwrap_or(whole);
+    let part = SubIndex::of_dwords(dword as u32, 1).and_then(|index| whole.part(index)).unwrap_or(whole);
     let (is_first, is_last) = (dword == 0, dword + 1 == lanes.len());
     let read = |reg: PhysReg| RegOperand::read(reg).with_if(RegFlags::KILL, value.is_kill() && is_last);
     let new = match value.is_def() {
