@@ -75,6 +75,10 @@ impl State<'_> {
         self.function.set_flags_where(copy, RegFlags::DEAD, false, |operand| operand.reg == target);
         self.function.set_flags_where(copy, RegFlags::UNDEF, true, |operand| operand.is_def() && operand.sub.is_some());
         self.function.place(copy, place);
+        // A piece may have been widened to both vector banks while only copies wrote it.
+        if let Some(class) = self.function.inst(copy).narrow_class(0, self.function.class(target)) {
+            self.function.set_class(target, class);
+        }
         self.journal.count("values recomputed");
         copy
     }
