@@ -35,7 +35,6 @@ pub struct Block {
     successors: SmallVec<[BlockId; 2]>,
     probabilities: SmallVec<[Probability; 2]>,
     predecessors: SmallVec<[BlockId; 2]>,
-    previous: Option<BlockId>,
     next: Option<BlockId>,
     pub(super) first: Option<InstId>,
     pub(super) last: Option<InstId>,
@@ -56,20 +55,12 @@ impl Block {
         &self.predecessors
     }
 
-    pub fn previous_in_layout(&self) -> Option<BlockId> {
-        self.previous
-    }
-
     pub fn next_in_layout(&self) -> Option<BlockId> {
         self.next
     }
 
     pub fn first_inst(&self) -> Option<InstId> {
         self.first
-    }
-
-    pub fn last_inst(&self) -> Option<InstId> {
-        self.last
     }
 
     pub fn add_live_in(&mut self, reg: PhysReg) {
@@ -123,13 +114,12 @@ impl Function {
     pub fn add_block(&mut self, previous: Option<BlockId>) -> BlockId {
         let previous = previous.or(self.last_block);
         let next = previous.and_then(|previous| self.blocks[previous].next);
-        let block = self.blocks.push(Block { previous, next, ..Block::default() });
+        let block = self.blocks.push(Block { next, ..Block::default() });
         if let Some(previous) = previous {
             self.blocks[previous].next = Some(block);
         }
-        match next {
-            Some(next) => self.blocks[next].previous = Some(block),
-            None => self.last_block = Some(block),
+        if next.is_none() {
+            self.last_block = Some(block);
         }
         self.note_cfg_change();
         block
@@ -154,14 +144,6 @@ impl Function {
             self.forget_predecessor(old, from);
             self.blocks[new].predecessors.push(from);
         }
-    }
-
-    /// Returns the edge's probability, if there was such an edge. Branches are left alone.
-    pub fn remove_edge(&mut self, from: BlockId, to: BlockId) -> Option<Probability> {
-        let position = self.blocks[from].successors.iter().position(|&successor| successor == to)?;
-        self.blocks[from].successors.remove(position);
-        self.forget_predecessor(to, from);
-        Some(self.blocks[from].probabilities.remove(position))
     }
 
     fn forget_predecessor(&mut self, block: BlockId, predecessor: BlockId) {

@@ -179,18 +179,4 @@ impl Inst<'_> {
     pub fn all_defs_are_dead(self) -> bool {
         self.defs().all(RegOperand::is_dead)
     }
-
-    /// Whether the two have one opcode and operands that mean the same. Bundles are compared member by member.
-    pub fn is_identical_to(self, other: Inst) -> bool {
-        let same = |ours: Inst, theirs: Inst| {
-            ours.opcode() == theirs.opcode()
-                && ours.operands().len() == theirs.operands().len()
-                && ours.operands().iter().zip(theirs.operands()).all(|(ours, &theirs)| ours.means_same_as(theirs))
-        };
-        if self.opcode() != Opcode::BUNDLE {
-            return same(self, other);
-        }
-        self.bundle().count() == other.bundle().count()
-            && self.bundle().zip(other.bundle()).all(|pair| same(pair.0, pair.1))
-    }
 }

@@ -102,11 +102,6 @@ impl MemBase {
         (MemBase::ConstantPool, "constant-pool", address_space::CONSTANT),
         (MemBase::GwsResource, "custom \"GWSResource\"", address_space::FLAT),
     ];
-
-    /// Whether this is a value of the IR, as opposed to unknown or made by the back end.
-    pub fn is_ir_value(self) -> bool {
-        matches!(self, MemBase::Local(_) | MemBase::Global(_) | MemBase::Constant(_))
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -56,10 +56,6 @@ impl UnitSet {
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours |= theirs);
     }
 
-    pub fn intersect_with(&mut self, other: &UnitSet) {
-        self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= theirs);
-    }
-
     pub fn subtract(&mut self, other: &UnitSet) {
         self.0.iter_mut().zip(&other.0).for_each(|(ours, theirs)| *ours &= !theirs);
     }

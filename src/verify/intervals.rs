@@ -1,7 +1,7 @@
 //! Whether the live intervals that a pass has maintained still describe the code.
 
 use super::Mistakes;
-use crate::analysis::{Dominators, Extender, Flow, LiveInterval, LiveRange, Liveness, Slot};
+use crate::analysis::{Dominators, Extender, Flow, LiveInterval, Liveness, Slot};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, VirtReg};
 use crate::target::LaneMask;
@@ -70,12 +70,12 @@ fn compare(
             return Some(("has subranges whose lanes overlap or do not exist", None));
         }
         seen |= subrange.lanes;
-        if let Some(slot) = first_uncovered(&interval.main, &subrange.range) {
+        if let Some(slot) = interval.main.first_uncovered(&subrange.range) {
             return Some(("is not live where one of its subranges is", Some(slot)));
         }
     }
     if !interval.has_subranges() {
-        return first_uncovered(&interval.main, &fresh.main).map(|slot| ("misses a def or a read", Some(slot)));
+        return interval.main.first_uncovered(&fresh.main).map(|slot| ("misses a def or a read", Some(slot)));
     }
     // Lanes that only ever carry undefined values may have been dropped, so a read needs just one live lane.
     let mut reads = function.uses(reg).filter(|read| read.operand.reads() && !function.inst(read.inst).is_phi());
@@ -84,15 +84,4 @@ fn compare(
         let is_missed = fresh.has_live_lane(lanes, slot) && !interval.has_live_lane(lanes, slot);
         is_missed.then_some(("has no live lane for this read", Some(slot)))
     })
-}
-
-/// The start of the first segment of `needed` that `range` does not cover.
-fn first_uncovered(range: &LiveRange, needed: &LiveRange) -> Option<Slot> {
-    let is_covered = |mut from: Slot, end: Slot| {
-        while let Some(segment) = range.segment_at(from).filter(|_| from < end) {
-            from = segment.end;
-        }
-        from >= end
-    };
-    needed.segments.iter().find(|segment| !is_covered(segment.start, segment.end)).map(|segment| segment.start)
 }

@@ -41,11 +41,6 @@ impl LiveInterval {
         self.subranges.iter().filter(move |subrange| subrange.lanes.overlaps(lanes))
     }
 
-    /// The main range, then each subrange.
-    pub fn ranges_mut(&mut self) -> impl Iterator<Item = &mut LiveRange> {
-        std::iter::once(&mut self.main).chain(self.subranges.iter_mut().map(|subrange| &mut subrange.range))
-    }
-
     /// The lanes that are live at `slot`, where `whole` is all that the register has.
     pub fn lanes_at(&self, slot: Slot, whole: LaneMask) -> LaneMask {
         if !self.has_subranges() {

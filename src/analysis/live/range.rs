@@ -184,7 +184,12 @@ impl LiveRange {
 
     /// Whether it is live wherever `other` is.
     pub fn covers(&self, other: &LiveRange) -> bool {
-        other.segments.iter().all(|segment| {
+        self.first_uncovered(other).is_none()
+    }
+
+    /// The start of the first segment of `other` that it is not live throughout.
+    pub fn first_uncovered(&self, other: &LiveRange) -> Option<Slot> {
+        let is_covered = |segment: &Segment| {
             let mut reached = segment.start;
             let mut ours = self.segments[self.find(reached)..].iter();
             while reached < segment.end {
@@ -194,7 +199,8 @@ impl LiveRange {
                 }
             }
             true
-        })
+        };
+        other.segments.iter().find(|segment| !is_covered(segment)).map(|segment| segment.start)
     }
 
     /// A value with no segments yet.
