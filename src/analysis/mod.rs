@@ -2,6 +2,7 @@
 
 pub mod alias;
 mod cache;
+mod divergence;
 mod dominators;
 mod frequency;
 mod live;

@@ -221,8 +221,22 @@ impl Walk<'_> {
             }
             Action::WriteLane { thread, is_spill } => self.add(operation, Kind::Lane { thread, is_spill }, inputs),
             Action::ReadLane { .. } if inputs[0].is_one_thread() => inputs[0],
-            Action::ReadLane { thread } => Value { thread, ..inputs[0] },
+            Action::ReadLane { thread } => self.past_lane_writes(Value { thread, ..inputs[0] }),
         })
+    }
+
+    /// What was put in the lane, if that is plain to see. The placement rules must know a saved exec when it comes back.
+    fn past_lane_writes(&self, mut value: Value) -> Value {
+        while let (Kind::Lane { thread, .. }, &[vector, scalar]) =
+            (self.graph.kind(value), self.graph.arguments_of(value))
+            && !value.view.contains(View::THINNED)
+        {
+            if thread == value.thread {
+                return scalar.with(value.half());
+            }
+            value = value.passed_to(vector);
+        }
+        value
     }
 
     fn add(&mut self, operation: &Operation, kind: Kind, arguments: &[Value]) -> Value {

@@ -23,6 +23,7 @@ pub use finding::Finding;
 
 use crate::analysis::Dominators;
 use crate::mir::Function;
+use crate::target::PhysReg;
 use effects::Partners;
 use evaluate::{Evaluation, Subject, evaluate};
 use placement::{Gaps, find_gaps};
@@ -91,15 +92,28 @@ fn check_headers(before: &Function, after: &Function) -> Result<(), Finding> {
 fn lower_both<'a>(functions: Pair<&'a Function>, graph: &mut Graph) -> Result<Pair<Program<'a>>, Finding> {
     let before = functions[BEFORE];
     check_headers(before, functions[AFTER])?;
-    // Until the prolog is there, it is still to save whatever the function uses.
-    let has_prolog = before.header.frame.is_callee_saved_info_valid;
-    let restored = if has_prolog { before.callee_saved_registers() } else { &[] };
+    let restored = handed_back(before);
     let mut lower = |side: usize| {
-        lower::lower(functions[side], restored, graph).map_err(|problem| {
+        lower::lower(functions[side], &restored, graph).map_err(|problem| {
             Finding::new(problem.reason, [BEFORE, AFTER].map(|at| (at == side).then_some(problem.span)))
         })
     };
     Ok([lower(BEFORE)?, lower(AFTER)?])
+}
+
+/// The callee-saved registers that `function` has saved if it uses them. Scalar ones are saved after their round of
+/// allocation, but vector ones only once the frame is laid out.
+fn handed_back(function: &Function) -> Vec<PhysReg> {
+    let frame = &function.header.frame;
+    let mut saved = if frame.is_callee_saved_info_valid { function.callee_saved_registers() } else { &[] }.to_vec();
+    let is_vector = |reg: &PhysReg| reg.is_vgpr() || reg.is_agpr();
+    let is_named = |reg: &PhysReg| reg.units().iter().any(|&unit| function.mentioned_holders(unit).next().is_some());
+    if function.virt_regs().any(|reg| function.is_mentioned(reg))
+        || frame.stack_size == 0 && saved.iter().any(|reg| is_vector(reg) && is_named(reg))
+    {
+        saved.retain(|reg| !is_vector(reg));
+    }
+    saved
 }
 
 fn prove_programs(programs: &Pair<Program>, graph: &mut Graph) -> Result<Proof, Finding> {

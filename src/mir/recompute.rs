@@ -48,6 +48,11 @@ impl Inst<'_> {
         !has_effects && (!self.may_load() || self.is_invariant_load()) && self.regs().all(is_harmless)
     }
 
+    /// Whether it, or a later member of its bundle, names exec as a result.
+    pub fn changes_exec(self) -> bool {
+        self.bundle().any(|member| member.defs().any(|def| def.reg.overlaps(PhysReg::EXEC)))
+    }
+
     /// Whether `operand` is a vector instruction's read of exec that only chooses the threads that get the result.
     pub fn is_ignorable_use(self, operand: RegOperand) -> bool {
         operand.reg == PhysReg::EXEC

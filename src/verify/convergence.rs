@@ -4,11 +4,12 @@ use super::{Checked, Mistakes, require};
 use crate::mir::{Function, Inst};
 use crate::target::Opcode;
 
+/// Once it has a physical register, a token can no longer be told from other values.
 pub(super) fn makes_token(inst: Inst) -> bool {
     matches!(
         inst.opcode(),
         Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_ANCHOR | Opcode::CONVERGENCECTRL_LOOP
-    )
+    ) && !inst.defs().any(|token| token.reg.is_physical())
 }
 
 /// For a function that has tokens.

@@ -51,6 +51,12 @@ fn greedy() {
 }
 
 #[test]
+fn allocation_down_to_moves() {
+    holds(Form::Virtual, 30, "-run-pass=greedy,virtregrewriter<lane-masks>,postrapseudos -stress-regalloc=10");
+    holds(Form::Virtual, 30, "-start-before=greedy,0 -stop-after=virtregrewriter,2 -stress-regalloc=10");
+}
+
+#[test]
 fn subregister_passes() {
     holds(Form::Virtual, 100, "-run-pass=rename-independent-subregs,rewrite-partial-reg-uses");
 }

@@ -21,10 +21,12 @@ pub use slot::Slot;
 pub use slots::Slots;
 
 use super::Dominators;
-use crate::mir::{BlockId, Function, IdVec, InstId, Operand, VirtReg};
+use super::divergence::Divergence;
+use crate::mir::{BlockId, Function, IdVec, Inst, InstId, Operand, VirtReg};
 use crate::target::{PhysReg, RegUnit};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// The interval of each virtual register that has one. Indexing a register that has none gives an empty one.
@@ -86,6 +88,7 @@ pub struct Liveness {
     /// Each register mask operand with the slot at which it clobbers, in order.
     pub masks: Vec<(Slot, Operand)>,
     pub dominators: Rc<Dominators>,
+    pub(super) divergence: OnceCell<Divergence>,
     extender: Extender,
 }
 
@@ -100,8 +103,8 @@ impl Liveness {
             masks.extend(operands.map(|&operand| (slots.of(inst.id).reg(), operand)));
         }
         let intervals = Intervals { of_reg: IdVec::filled(function.virt_reg_count(), None), ..Intervals::default() };
-        let (units, extender) = Default::default();
-        let mut liveness = Liveness { slots, intervals, units, masks, dominators, extender };
+        let (units, divergence, extender) = Default::default();
+        let mut liveness = Liveness { slots, intervals, units, masks, dominators, divergence, extender };
         for reg in function.virt_regs() {
             if function.is_mentioned(reg) && liveness.recompute(function, reg) {
                 liveness.split_components(function, reg);
@@ -230,6 +233,12 @@ impl Liveness {
             let predecessors = function.block(self.slots.block_at(def)).predecessors();
             predecessors.iter().any(|&predecessor| range.value_before(self.slots.end(predecessor)) == Some(value))
         })
+    }
+
+    /// Whether `inst` would give each thread the same result at `slot`.
+    pub fn can_repeat(&self, inst: Inst, slot: Slot) -> bool {
+        self.are_inputs_available(inst.function, inst.id, slot)
+            && self.threads_allow_clone(inst, inst.block(), self.slots.block_at(slot))
     }
 
     /// Whether everything that `inst` reads has the same value, with the needed lanes live, at `slot`.

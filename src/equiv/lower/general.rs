@@ -180,14 +180,17 @@ impl Lowering<'_, '_> {
         if threads == Threads::Together || kind.is_some() && (sees_threads() || reads_derived(inst)) {
             self.read_physical(PhysReg::EXEC);
         }
-        if kind.is_some() && reads_derived(inst) {
-            [PhysReg::SCC, PhysReg::VCC].into_iter().for_each(|reg| self.read_physical(reg));
+        for (derived, source) in [(PhysReg::SRC_SCC, PhysReg::SCC), (PhysReg::SRC_VCCZ, PhysReg::VCC)] {
+            if kind.is_some() && inst.uses().any(|used| used.reg == derived) {
+                self.read_physical(source);
+            }
         }
-        if inst.is_call() || inst.is_return() && inst.opcode() != Opcode::S_ENDPGM {
+        let has_caller = inst.is_return() && inst.opcode() != Opcode::S_ENDPGM;
+        if inst.is_call() || has_caller {
             self.read_physical(PhysReg::MODE);
             self.function.header.info.stack_pointer.into_iter().for_each(|reg| self.read_physical(reg));
         }
-        if inst.is_return() {
+        if has_caller {
             self.restored.iter().for_each(|&reg| self.read_physical(reg));
         }
         for access in inst.memory().iter().filter(|access| !access.is_unordered()) {

@@ -46,6 +46,11 @@ impl Assignment {
         self.0.grown_to(reg).split_from = Some(original);
     }
 
+    /// Parts `reg` from the other pieces of its original, so that it shares nothing with them.
+    pub fn make_original(&mut self, reg: VirtReg) {
+        self.0.grown_to(reg).split_from = None;
+    }
+
     pub fn slot(&self, reg: VirtReg) -> Option<FrameIndex> {
         self.0.get(reg)?.slot
     }

@@ -45,7 +45,7 @@ impl Coalescer<'_> {
             return Recomputation::Impossible;
         }
         let target = self.target_of(copy, original, pair);
-        let Some(target) = target.filter(|_| self.liveness.are_inputs_available(self.function, original, slot)) else {
+        let Some(target) = target.filter(|_| self.liveness.can_repeat(self.function.inst(original), slot)) else {
             return Recomputation::Impossible;
         };
         self.journal.count("copies recomputed");

@@ -30,9 +30,12 @@ impl Expansion<'_> {
         }
         let copy = self.move_of(1)?;
         self.check_copy(copy)?;
+        let pieces = if copy.to == copy.from { SmallVec::new() } else { self.pieces(copy, lanes) };
         let mut last = None;
-        if copy.to != copy.from {
-            for piece in self.pieces(copy, lanes) {
+        if self.state.held.lacks_any(self.function.inst(self.inst), pieces.iter().map(|piece| piece.from)) {
+            last = Some(self.copy_tuple(copy, &pieces)?);
+        } else {
+            for piece in pieces {
                 last = Some(self.emit_move(Move { kills: copy.kills, ..piece })?);
             }
         }

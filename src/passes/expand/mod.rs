@@ -3,6 +3,7 @@
 mod accumulators;
 mod bundle;
 mod copies;
+mod held;
 mod indexing;
 mod moves;
 mod pseudos;
@@ -14,6 +15,7 @@ use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, Inst, InstId, NewInst, Operand, Place};
 use crate::target::{Feature, Opcode, PhysReg, SubIndex};
 use accumulators::RecentWrites;
+use held::HeldValues;
 
 pub const PASS: Pass = Pass {
     aliases: &["post-ra-pseudos"],
@@ -47,6 +49,7 @@ struct BlockState {
     /// For each copy still to come that needs to know, the last first.
     live_after: Vec<(InstId, LiveUnits)>,
     recent_writes: RecentWrites,
+    held: HeldValues,
 }
 
 fn live_after_copies(function: &Function, block: BlockId) -> Vec<(InstId, LiveUnits)> {

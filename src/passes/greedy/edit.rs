@@ -5,7 +5,7 @@ use crate::analysis::{LiveInterval, LiveRange, Liveness, Slot};
 use crate::mir::{Function, InstId, Place, RegFlags, RegOperand, VirtReg};
 use crate::passes::allocation::Allocation;
 use crate::passes::dead_defs::{self, Observer};
-use crate::target::{LaneMask, RegClass, SubIndex};
+use crate::target::{LaneMask, RegClass};
 
 /// The replacement of one register by those that are made from now on.
 #[derive(Clone, Copy)]
@@ -62,7 +62,7 @@ impl State<'_> {
             |result: RegOperand| result.reads() && !result.sub.lanes().contains(original.lanes_at(slot, LaneMask::ALL));
         let is_same = self.function.inst(source).is_rematerializable()
             && !self.function.inst(source).defs().any(keeps_live_lanes)
-            && self.liveness.are_inputs_available(self.function, source, slot);
+            && self.liveness.can_repeat(self.function.inst(source), slot);
         is_same.then_some(source)
     }
 
@@ -81,21 +81,6 @@ impl State<'_> {
         }
         self.journal.count("values recomputed");
         copy
-    }
-
-    /// The coalescer may leave lanes that an `IMPLICIT_DEF` writes with no range there. Nothing else may be in them then.
-    pub fn reserve_undefined_lanes(&mut self, reg: VirtReg) {
-        if self.physical(reg).is_some() || !self.interval(reg).has_subranges() {
-            return;
-        }
-        let (function, Liveness { slots, intervals, .. }) = (&*self.function, &mut self.liveness);
-        for def in function.defs(reg).filter(|def| function.inst(def.inst).is_implicit_def()) {
-            let (interval, slot) = (&mut intervals[reg], slots.of(def.inst).reg());
-            let missing = def.operand.sub.lanes() & function.lanes(reg) & !interval.lanes_at(slot, LaneMask::ALL);
-            for position in interval.refine(missing, (reg, SubIndex::NONE), (function, slots)) {
-                interval.subranges[position].range.add_dead_def(slot);
-            }
-        }
     }
 
     /// The largest subclass of `class` that the bundle at `head` allows for `reg`.

@@ -48,7 +48,6 @@ impl<'a> Allocator<'a> {
         for reg in self.state.function.virt_regs() {
             if self.state.function.is_mentioned(reg) {
                 self.state.liveness.ensure(self.state.function, reg);
-                self.state.reserve_undefined_lanes(reg);
                 self.state.weigh(reg);
                 self.state.enqueue(reg);
             }

@@ -3,6 +3,7 @@
 use super::choices::Hints;
 use super::insert_points::ExecRestores;
 use super::queue::{Progress, Queue};
+use super::spill::ShortCopies;
 use super::vacancy::KnownUnits;
 use crate::analysis::{Frequencies, LiveInterval, Liveness, Loops};
 use crate::mir::{Function, IdVec, InstId, VirtReg};
@@ -44,6 +45,7 @@ pub struct State<'a> {
     pub queue: Queue,
     pub progress: Progress,
     pub hints: Hints,
+    pub short_copies: ShortCopies,
     /// Dead instructions that stay until the end so that they can still be copied, by the register that each now writes.
     pub templates: BTreeMap<VirtReg, InstId>,
     /// For each instruction, the last weighing that counted it.
@@ -77,6 +79,7 @@ impl<'a> State<'a> {
             queue: Queue::default(),
             progress: Progress::default(),
             hints: Hints::default(),
+            short_copies: ShortCopies::default(),
             templates: BTreeMap::new(),
             weighed: Default::default(),
             round: Round::of(&context.parameters),

@@ -47,7 +47,7 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     });
     let ranking = Ranking::new(function, &liveness, &rematerializer, &context.analyses.frequencies(function));
     let first_clone = function.inst_count();
-    let mut search = Search { function, liveness: &mut liveness, rematerializer, rules, ranking, first_clone };
+    let mut search = Search { function, liveness: &mut liveness, rematerializer, ranking, first_clone };
     if let Some(outcome) = search.best(start, goal, &mut context.journal) {
         search.explain(start, &outcome, &mut context.journal);
         search.rematerializer.commit(search.function, search.liveness);
@@ -68,7 +68,6 @@ struct Search<'a> {
     function: &'a mut Function,
     liveness: &'a mut Liveness,
     rematerializer: Rematerializer,
-    rules: ThreadRules,
     ranking: Ranking,
     /// The number of the first instruction that was not in the input.
     first_clone: usize,

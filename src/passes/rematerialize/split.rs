@@ -106,7 +106,7 @@ impl Search<'_> {
         let plan = values.plan(function, liveness, version, user, choose).ok()?;
         let is_allowed = |&source: &VirtReg| {
             let (from, to) = (liveness.slots.block_at(values.def_slot(source)), function.inst(user).block());
-            values.defs(source).all(|def| self.rules.allow_clone(function.inst(def), from, to))
+            values.defs(source).all(|def| liveness.threads_allow_clone(function.inst(def), from, to))
         };
         plan.sources().iter().all(is_allowed).then_some(plan)
     }

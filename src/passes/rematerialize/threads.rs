@@ -1,16 +1,12 @@
 //! What the exec mask forbids.
 //!
 //! A vector instruction writes only the active threads. A clone is therefore made under the same exec as its users,
-//! which must not look at other threads, and from inputs that each thread sees as it did at the original.
+//! which must not look at other threads.
 
-use crate::analysis::{LiveRange, Liveness, Loops, Slot};
-use crate::mir::{BlockId, Function, Inst, VirtReg};
+use crate::analysis::{LiveRange, Liveness, Slot};
+use crate::mir::{Function, Inst, VirtReg};
 use crate::passes::rematerializer::Region;
 use crate::target::{GcnFlags, Opcode, PhysReg};
-
-fn changes_exec(inst: Inst) -> bool {
-    inst.bundle().any(|member| member.defs().any(|def| def.reg.overlaps(PhysReg::EXEC)))
-}
 
 /// The runs of instructions that start with the same threads active. Nothing may go above the exec restore that
 /// opens a block, so that is in none.
@@ -19,9 +15,9 @@ pub fn regions(function: &Function) -> Vec<Region> {
     for Region { first, last } in Region::of_blocks(function) {
         let insts = function.bundles(function.inst(first).block()).skip_while(|inst| inst.id != first);
         let mut start = None;
-        for inst in insts.skip_while(|&inst| inst.is_debug() || changes_exec(inst) && !inst.is_terminator()) {
+        for inst in insts.skip_while(|&inst| inst.is_debug() || inst.changes_exec() && !inst.is_terminator()) {
             let first = *start.get_or_insert(inst.id);
-            if inst.id == last || changes_exec(inst) {
+            if inst.id == last || inst.changes_exec() {
                 regions.push(Region { first, last: inst.id });
                 start = None;
             }
@@ -36,25 +32,12 @@ pub fn regions(function: &Function) -> Vec<Region> {
 pub struct ThreadRules {
     /// Where the active threads change, in order. Without any, there are no rules.
     exec_changes: Vec<Slot>,
-    /// `None` if the function has a cycle that is no loop.
-    loops: Option<Loops>,
 }
 
 impl ThreadRules {
     pub fn new(function: &Function, liveness: &Liveness) -> ThreadRules {
-        let dominators = &liveness.dominators;
-        let mut is_later = vec![false; function.block_count()];
-        let is_reducible = dominators.postorder().iter().all(|&block| {
-            let successors = function.block(block).successors();
-            let is_fine = successors.iter().all(|&next| is_later[next.index()] || dominators.dominates(next, block));
-            is_later[block.index()] = true;
-            is_fine
-        });
-        let changers = function.all_insts().filter(|&inst| changes_exec(inst));
-        ThreadRules {
-            exec_changes: changers.filter_map(|inst| liveness.slots.find(inst.id)).map(Slot::reg).collect(),
-            loops: is_reducible.then(|| Loops::compute(function, dominators)),
-        }
+        let changers = function.all_insts().filter(|inst| inst.changes_exec());
+        ThreadRules { exec_changes: changers.filter_map(|inst| liveness.slots.find(inst.id)).map(Slot::reg).collect() }
     }
 
     /// Whether a register means the same to its users wherever it is computed.
@@ -75,15 +58,6 @@ impl ThreadRules {
             let next = self.exec_changes.get(self.exec_changes.partition_point(|&change| change < segment.start));
             next.is_some_and(|&change| change < segment.end)
         })
-    }
-
-    /// Whether a def that stood in `from` may be repeated in `to`. Threads leave a loop in different rounds, and each
-    /// keeps the result of its own last one, but a scalar input has only that of the very last.
-    pub fn allow_clone(&self, def: Inst, from: BlockId, to: BlockId) -> bool {
-        let is_scalar = |reg: VirtReg| def.function.class(reg).has_sgprs();
-        let may_vary = def.uses_reg(PhysReg::EXEC) && def.uses().filter_map(|read| read.reg.virt()).any(is_scalar);
-        let stays_in_loop = |loops: &Loops| loops.innermost(from).is_none_or(|inner| loops.contains(inner, to));
-        self.exec_changes.is_empty() || !may_vary || from == to || self.loops.as_ref().is_some_and(stays_in_loop)
     }
 }
 

@@ -11,10 +11,11 @@ impl Rewriter<'_> {
     pub(super) fn partly_live_source(&self, inst: InstId) -> Option<LaneMask> {
         let source =
             Some(self.function.inst(inst)).filter(|inst| inst.is_copy())?.reg(1).filter(|from| from.reads())?;
-        let reg = source.reg.virt().filter(|&reg| self.liveness.intervals[reg].has_subranges())?;
-        self.allocation.assignment.physical(reg)?;
+        let reg = source.reg.virt()?;
+        let physical = self.allocation.assignment.physical(reg)?;
+        let lost = self.lost_defs.as_ref().map_or(LaneMask::NONE, |lost| lost.lanes_of(physical));
         let read = self.function.lanes(reg) & source.sub.lanes();
-        let live = self.liveness.intervals[reg].lanes_at(self.liveness.slots.of(inst), read) & read;
+        let live = self.liveness.intervals[reg].lanes_at(self.liveness.slots.of(inst), read) & read & !lost;
         (live.any() && live != read).then(|| source.sub.lanes_in_part(live))
     }
 
@@ -42,7 +43,7 @@ impl Rewriter<'_> {
             return self.function.set_opcode(inst, Opcode::KILL);
         }
         if let Some(live) = live_lanes {
-            self.lost_defs.get_or_insert_with(|| LostDefs::before(view)).add(physical, !live);
+            self.lost_defs.get_or_insert_with(|| LostDefs::at_start(view.function, view.block())).add(physical, !live);
         }
         self.liveness.slots.erase(self.function, inst);
     }

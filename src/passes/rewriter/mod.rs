@@ -111,12 +111,14 @@ impl Rewriter<'_> {
         let mut next = self.function.block(block).first_inst();
         while let Some(inst) = next {
             next = self.function.inst(inst).next().map(|next| next.id);
+            let ends_bundle = next.is_none_or(|next| !self.function.inst(next).is_inside_bundle());
             let live_lanes = self.partly_live_source(inst);
             self.rewrite_operands(inst);
             self.take_bundle_apart(inst)?;
             self.settle_copy(inst, live_lanes);
-            if let Some(lost) = self.lost_defs.as_mut().filter(|_| self.function.inst(inst).is_placed()) {
-                lost.pass(self.function, inst);
+            // The members of a bundle may yet change places.
+            if let Some(lost) = self.lost_defs.as_mut().filter(|_| ends_bundle) {
+                lost.advance(self.function, block, next);
             }
         }
         Ok(())

@@ -82,7 +82,7 @@ impl Stages<'_> {
             |reg| sole_user(function, reg).is_some() && rules.allow_value(function, self.bench.liveness, reg);
         let mut values =
             Rematerializer::with_filter(function, self.bench.liveness, Region::of_blocks(function), is_allowed);
-        let (sinks, is_met) = self.choose_sinks(&values, &rules, forecast);
+        let (sinks, is_met) = self.choose_sinks(&values, forecast);
         if sinks.is_empty() || waves.is_some() && !is_met {
             return;
         }
@@ -138,7 +138,7 @@ impl Stages<'_> {
     }
 
     /// Takes the first values that help, but none that reads or feeds another. Also returns whether they seem enough.
-    fn choose_sinks(&self, values: &Rematerializer, rules: &ThreadRules, mut forecast: Forecast) -> (Vec<Sink>, bool) {
+    fn choose_sinks(&self, values: &Rematerializer, mut forecast: Forecast) -> (Vec<Sink>, bool) {
         let (function, liveness) = (&*self.bench.function, &*self.bench.liveness);
         let entered = self.regions_entered(values);
         let (mut sinks, mut sunk) = (Vec::new(), FxHashSet::<InstId>::default());
@@ -153,8 +153,7 @@ impl Stages<'_> {
                 if (entry..end).contains(&slot) || sunk.contains(&user) || reads_sunk {
                     continue;
                 }
-                let is_safe = liveness.are_inputs_available(function, def.id, slot)
-                    && rules.allow_clone(def, def.block(), function.inst(user).block());
+                let is_safe = liveness.can_repeat(def, slot);
                 let Some(plan) = values.plan(function, liveness, reg, user, Choice::Reuse).ok().filter(|_| is_safe)
                 else {
                     continue;

@@ -112,6 +112,9 @@ impl Spiller<'_, '_> {
             return Ok(false);
         };
         let (def, original) = (range.def(value), &state.liveness.intervals[self.original].main);
+        if !state.short_copies.admit((self.original, &[source]), &state.liveness, |other| other == def) {
+            return Ok(false);
+        }
         let original_value = original.value_at(copy);
         let held = original.segments.iter().filter(|segment| Some(segment.value) == original_value);
         state.spill_slots[slot].cover(held.copied());

@@ -5,8 +5,10 @@
 mod accesses;
 mod merge;
 mod recompute;
+mod short_copies;
 
 pub use merge::StoredValues;
+pub use short_copies::ShortCopies;
 
 use super::State;
 use super::edit::Edit;
@@ -38,9 +40,18 @@ pub fn spill(state: &mut State, stored: &mut StoredValues, reg: VirtReg) -> Resu
     if reg != original {
         spiller.gather_group(reg);
     }
+    let needs_own_slot = !spiller.admit_group() && {
+        spiller.group.truncate(1);
+        spiller.inner_copies.clear();
+        !spiller.admit_group()
+    };
     let replaced = spiller.group.clone();
     spiller.recompute_reads();
     if !spiller.group.is_empty() {
+        if needs_own_slot {
+            spiller.state.allocation.assignment.make_original(reg);
+            spiller.original = reg;
+        }
         spiller.move_to_slot()?;
     }
     let regs = edit.finish(state, &replaced);
@@ -57,6 +68,13 @@ impl Spiller<'_, '_> {
                 self.group.extend((!self.group.contains(&sibling)).then_some(sibling));
             }
         }
+    }
+
+    /// Whether the group can share the original's slot.
+    fn admit_group(&mut self) -> bool {
+        let State { short_copies, liveness, .. } = &mut *self.state;
+        let is_stored = |def| liveness.slots.inst_at(def).is_none_or(|inst| !self.inner_copies.contains(&inst));
+        short_copies.admit((self.original, &self.group), liveness, is_stored)
     }
 
     /// The other piece of the same original that `inst` copies `reg` to or from.

@@ -136,7 +136,9 @@ impl<'s, 'a> Editor<'s, 'a> {
         }
         // A copy above the instruction does as well, and lets the other piece end sooner.
         self.work_out_from_reads(REMAINDER, value);
-        self.copy_into(REMAINDER, value, slot, self.place_before(slot));
+        let copy = self.copy_into(REMAINDER, value, slot, self.place_before(slot));
+        let lacking = self.lanes_to_copy(slot.base()) & !self.lanes_to_copy(slot);
+        self.state.short_copies.note(self.state.original(self.edit.parent), (copy, slot), lacking);
         slot
     }
 
@@ -181,10 +183,7 @@ impl<'s, 'a> Editor<'s, 'a> {
     /// Gives `piece` the parent's `value`, as it is at `slot`, by a copy or by computing it anew. Returns the def.
     pub fn copy_into(&mut self, piece: usize, value: ValueId, slot: Slot, place: Place) -> Slot {
         let (target, place) = (self.edit.nth(piece), self.state.below_exec_restore(place, self.edit.parent));
-        let whole = self.state.function.lanes(target);
-        let original = self.state.interval(self.state.original(target));
-        let has_lanes = original.has_subranges() && self.parent.has_subranges();
-        let lanes = if has_lanes { original.lanes_at(slot, whole) } else { whole };
+        let (whole, lanes) = (self.state.function.lanes(target), self.lanes_to_copy(slot));
         let mut copied = LaneMask::NONE;
         let inst = if let Some(source) = self.cheap_source(slot) {
             self.is_recomputed[value.index()] = true;
@@ -215,6 +214,13 @@ impl<'s, 'a> Editor<'s, 'a> {
         }
         self.define(piece, value, def, written);
         def
+    }
+
+    /// All that the original has live, since any piece may be stored to the slot that they share.
+    fn lanes_to_copy(&self, slot: Slot) -> LaneMask {
+        let whole = self.state.function.lanes(self.edit.parent);
+        let original = self.state.interval(self.state.original(self.edit.parent));
+        if original.has_subranges() && self.parent.has_subranges() { original.lanes_at(slot, whole) } else { whole }
     }
 
     /// The parent's computation, if repeating it costs no more than a copy and narrows no class.
