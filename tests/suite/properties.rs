@@ -5,8 +5,13 @@ use generate::{Form, Outcome};
 /// Runs `mirc FLAGS` on the functions of the first `count` seeds. `tools/generate` runs more, and shrinks a failure.
 #[track_caller]
 pub fn holds(form: Form, count: u64, flags: &str) {
+    holds_for(form, 0..count, flags);
+}
+
+#[track_caller]
+fn holds_for(form: Form, seeds: impl IntoIterator<Item = u64>, flags: &str) {
     let words: Vec<&str> = flags.split(' ').collect();
-    for seed in 0..count {
+    for seed in seeds {
         let input = generate::function(form, seed);
         let outcome = generate::trial(&words, &input);
         let (kind, text) = (outcome.name(), outcome.text());
@@ -54,6 +59,17 @@ fn greedy() {
 fn allocation_down_to_moves() {
     holds(Form::Virtual, 30, "-run-pass=greedy,virtregrewriter<lane-masks>,postrapseudos -stress-regalloc=10");
     holds(Form::Virtual, 30, "-start-before=greedy,0 -stop-after=virtregrewriter,2 -stress-regalloc=10");
+}
+
+/// These seeds need several passes and much pressure to show their shapes, so they have no small file in `testdata/`.
+#[test]
+fn rare_shapes() {
+    let passes = "-run-pass=register-coalescer,rename-independent-subregs,machine-scheduler,greedy,virtregrewriter";
+    // A split piece lives on after a `dead` def of a part.
+    holds_for(Form::Virtual, [209_138], &format!("{passes} -stress-regalloc=8"));
+    holds_for(Form::Virtual, [284_790], &format!("{passes} -stress-regalloc=16"));
+    // A VGPR for SGPR spills is first used in a cycle with two entries.
+    holds_for(Form::Virtual, [213_251], "-start-before=greedy,0 -stop-after=virtregrewriter,2 -stress-regalloc=8");
 }
 
 #[test]

@@ -29,7 +29,24 @@ impl Lowering<'_, '_> {
     /// Lowers `inst` if it is a move.
     pub fn as_move(&mut self, inst: Inst) -> bool {
         let is_move = self.spill(inst).or_else(|| self.register_move(inst, inst.reg(0).filter(|to| to.is_def())?));
-        is_move.inspect(|()| self.forget_other_lanes(inst)).is_some()
+        if is_move.is_some() {
+            self.forget_other_lanes(inst);
+            self.forget_unwritten_results(inst);
+        }
+        is_move.is_some()
+    }
+
+    /// A `dead` def beside an implicit one is the coalescer's way to give a register a recomputed value. What of that
+    /// register the move does not write is undefined.
+    fn forget_unwritten_results(&mut self, inst: Inst) {
+        let Some(to) = inst.reg(0).filter(|to| to.is_dead() && to.reg.is_physical() && !inst.is_copy()) else { return };
+        let is_result = |def: &RegOperand| def.reg.phys().is_some_and(|reg| !inst.function.is_reserved(reg));
+        for result in inst.defs().filter(|def| def.is_implicit() && !def.is_dead()).filter(is_result) {
+            let (written, mut places) = (self.places(to), self.places(result));
+            places.retain(|place| !written.iter().any(|other| other.location == place.location));
+            self.write(&places);
+            self.finish_forget(inst);
+        }
     }
 
     fn register_move(&mut self, inst: Inst, to: RegOperand) -> Option<()> {

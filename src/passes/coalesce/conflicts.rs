@@ -108,7 +108,32 @@ impl Planner<'_> {
                 }
             }
         }
-        Ok(plan)
+        let spoiled = [KEPT, ABSORBED].into_iter().find_map(|side| self.spoiled_duplicate(&plan, side));
+        spoiled.map_or(Ok(plan), Err)
+    }
+
+    /// A duplicate can go only if its rival still has every lane. A def may have taken over some that the rival itself
+    /// no longer needed, and that the duplicate brings back.
+    fn spoiled_duplicate(&self, plan: &Plan, side: usize) -> Option<Conflict> {
+        let values = || self.ranges[side].values().map(|(value, def)| (plan.verdicts[side][value.index()], def));
+        let interval = &self.liveness.intervals[self.member(side).reg];
+        values().filter(|(verdict, _)| verdict.is_duplicate && self.lanes.is_none()).find_map(|(duplicate, copy)| {
+            let rival = duplicate.rival?;
+            let needed =
+                interval.lanes_at(copy.dead(), LaneMask::ALL) & plan.verdicts[1 - side][rival.index()].meaningful;
+            let takes_lanes = |&(verdict, def): &(Verdict, Slot)| {
+                verdict.fate == Fate::Replaces
+                    && verdict.rival == Some(rival)
+                    && !def.is_base()
+                    && verdict.written.overlaps(needed)
+            };
+            let (_, def) = values().filter(takes_lanes).find(|&(_, def)| {
+                let mut intact = self.ranges[1 - side].clone();
+                intact.prune(self.function, &self.liveness.slots, def, &mut Vec::new());
+                !intact.is_live_at(copy)
+            })?;
+            Some(Conflict { cause: Cause::Overwrites, is_in_kept: side == KEPT, at: Some(def) })
+        })
     }
 
     fn member(&self, side: usize) -> Member {

@@ -106,7 +106,13 @@ impl Coalescer<'_> {
             Target::Physical(reg) => Reg::from(reg),
             Target::Virtual { reg, .. } => reg.into(),
         };
-        self.function.substitute(new, source.into(), reg, SubIndex::NONE);
+        match target {
+            // An undefined read of the source may name a part that another class lacks.
+            Target::Virtual { reg, .. } if self.function.class(reg) != self.function.class(source) => {
+                self.function.set_reg(new, 0, reg)
+            }
+            _ => self.function.substitute(new, source.into(), reg, SubIndex::NONE),
+        }
         self.function.place(new, self.function.after(copy));
         let slot = self.liveness.slots.replace(copy, self.function.inst(new)).reg();
         self.function.remove(copy);

@@ -2,7 +2,7 @@
 
 use super::table::{CopyId, SeenCopy};
 use super::{Propagator, matching_part, plain_copy, reads_implicitly, registers};
-use crate::analysis::{MaskReading, clobbered_units, live_in_units};
+use crate::analysis::{LiveUnits, MaskReading, clobbered_units, live_in_units};
 use crate::mir::{BlockId, Inst, InstId, Operand, Properties, RegFlags, RegOperand};
 use crate::target::{PhysReg, RegClass};
 
@@ -37,6 +37,11 @@ impl Propagator<'_> {
             return false;
         }
         let Some((written, source)) = again.copy_operands() else { return false };
+        // The repeat would make the first copy's `undef` source a real read, which needs a value to be there.
+        if first.reg(1).is_some_and(RegOperand::is_undef) && !source.is_undef() && !is_live_before(first, earlier.from)
+        {
+            return false;
+        }
         let first = first.id;
         self.clear_kills(first, id, written.reg.phys().unwrap_or(to));
         if !source.is_undef() {
@@ -148,6 +153,15 @@ impl Propagator<'_> {
             self.remove_copy(copy.inst, "nothing reads its result");
         }
     }
+}
+
+fn is_live_before(inst: Inst, reg: PhysReg) -> bool {
+    let mut live = LiveUnits::at_start(inst.function, inst.block());
+    inst.function
+        .insts(inst.block())
+        .take_while(|other| other.id != inst.id)
+        .for_each(|other| live.step_forward(other));
+    !live.is_free(reg) || !inst.function.header.has(Properties::TRACKS_LIVENESS)
 }
 
 /// Whether the operand's class holds `source`. For a COPY, some class must hold both it and the destination.

@@ -3,7 +3,7 @@
 use super::moves::{SELECT_FOR_HIGH, SELECT_FOR_LOW, packed_move};
 use super::{Expanded, Expansion};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{NewInst, Operand, RegFlags, RegOperand};
+use crate::mir::{InstId, NewInst, Operand, RegFlags, RegOperand};
 use crate::target::{Feature, Generation, Opcode, OperandName, PhysReg, ValueType};
 
 /// `row_newbcast`, or `row_share` from gfx12 on: the only controls that 64-bit DPP has.
@@ -30,8 +30,8 @@ impl Expansion<'_> {
                 .map(|from| packed_move(to, self.source_part(1, from).into(), SELECT_FOR_LOW | SELECT_FOR_HIGH)),
         };
         let Some(packed) = packed.filter(|_| can_pack) else { return self.move_halves(Opcode::V_MOV_B32_e32) };
-        self.emit(packed);
-        self.erase()
+        let last = self.emit(packed);
+        self.finish_move(last, to)
     }
 
     pub(super) fn expand_scalar_constant(&mut self) -> Expanded {
@@ -80,9 +80,18 @@ impl Expansion<'_> {
     fn move_halves(&mut self, opcode: Opcode) -> Expanded {
         let whole = self.physical(0)?;
         let (to, source) = (self.halves(whole)?, self.source_halves(1)?);
-        for half in order_of_halves(to, source) {
+        let [_, last] = order_of_halves(to, source).map(|half| {
             let new = NewInst::new(opcode).def(to[half]).operand(source[half]);
-            self.emit(new.operand(RegOperand::def(whole).implicit()));
+            self.emit(new.operand(RegOperand::def(whole).implicit()))
+        });
+        self.finish_move(last, whole)
+    }
+
+    /// Where the coalescer recomputed an undefined lane, an implicit operand is that lane's only def.
+    fn finish_move(&mut self, last: InstId, written: PhysReg) -> Expanded {
+        let is_beyond = |def: &RegOperand| !def.is_dead() && def.reg.is_physical() && !def.reg.overlaps(written);
+        for def in self.view().defs().filter(is_beyond).collect::<Vec<_>>() {
+            self.function.add_operand(last, def);
         }
         self.erase()
     }

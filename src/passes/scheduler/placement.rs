@@ -6,7 +6,7 @@ use super::region::Region;
 use super::units::UnitRanges;
 use super::values::{Descent, Holder, Values};
 use crate::analysis::Slots;
-use crate::mir::{Function, InstId, Place, RegFlags, RegOperand};
+use crate::mir::{Function, Inst, InstId, Place, RegFlags, RegOperand};
 use crate::target::Opcode;
 use rustc_hash::FxHashSet;
 
@@ -23,9 +23,13 @@ pub struct Placement<'a> {
     pub risen: FxHashSet<InstId>,
 }
 
+fn has_dead_part(inst: Inst) -> bool {
+    inst.defs().any(|def| def.is_dead() && def.sub.is_some())
+}
+
 impl Placement<'_> {
     fn move_to(&mut self, inst: InstId, place: Place, is_upward: bool) {
-        if is_upward && self.function.inst(inst).defs().any(|def| def.is_dead() && def.sub.is_some()) {
+        if is_upward && has_dead_part(self.function.inst(inst)) {
             self.risen.insert(inst);
         }
         self.function.move_to(inst, place);
@@ -80,9 +84,27 @@ impl Placement<'_> {
         }
     }
 
+    /// Reads that sink below a dead def leave it as far up as if it had moved itself.
+    fn note_final_defs(&mut self, values: &Values, descent: &mut Descent) {
+        let insts = &self.graph.insts;
+        if !insts.iter().any(|&inst| has_dead_part(self.function.inst(inst))) {
+            return;
+        }
+        descent.reset(values);
+        for (node, &inst) in insts.iter().enumerate() {
+            for touch in values.of(node as Node) {
+                descent.pass(values, touch);
+                if touch.writes_part && descent.live[touch.register as usize].is_empty() {
+                    self.risen.insert(inst);
+                }
+            }
+        }
+    }
+
     /// A def of a part is `undef` exactly if no other lane is live after it. One that rose to where other lanes are
     /// live is no longer `dead`.
     pub fn update_flags(&mut self, values: &Values, descent: &mut Descent, order: &[Node]) {
+        self.note_final_defs(values, descent);
         descent.reset(values);
         for &node in order {
             let inst = self.graph.insts[node as usize];

@@ -2,7 +2,8 @@
 
 use super::editor::{Editor, Holding, Mode, REMAINDER};
 use crate::analysis::{LiveRange, Segment, Slot, ValueId, access_slot, undefining_slots};
-use crate::mir::{BlockId, Reg, VirtReg};
+use crate::mir::{BlockId, Mention, Reg, RegFlags, VirtReg};
+use crate::passes::greedy::State;
 use crate::target::LaneMask;
 
 /// What is known at the ends of blocks of a piece's values that have several defs.
@@ -14,6 +15,14 @@ struct Crossings {
 
 /// Up to where some lanes of a piece must be live.
 type Reads = Vec<(Slot, LaneMask)>;
+
+/// A piece may live on after a `dead` def of a part: other lanes pass it, or it reaches a read that was undefined.
+fn revive_defs(state: &mut State, reg: VirtReg, range: &LiveRange) {
+    let lives_on = |def: &Mention| range.is_live_at(state.liveness.slots.of(def.inst).dead());
+    for def in state.function.defs(reg).filter(|def| def.operand.is_dead()).filter(lives_on).collect::<Vec<_>>() {
+        state.function.set_flags(def.inst, def.index, RegFlags::DEAD, false);
+    }
+}
 
 impl Editor<'_, '_> {
     /// Returns each new register with the number of its piece. A piece that fell apart has several.
@@ -33,6 +42,9 @@ impl Editor<'_, '_> {
         for (piece, interval) in pieces.into_iter().enumerate() {
             let unread = interval.main.segments.iter().filter(|segment| segment.end == segment.start.dead());
             dead.extend(unread.filter(|_| !is_complete).filter_map(|def| state.mark_dead(edit.nth(piece), def.start)));
+            if interval.has_subranges() {
+                revive_defs(state, edit.nth(piece), &interval.main);
+            }
             state.liveness.intervals.put(edit.nth(piece), interval);
         }
         state.delete_dead(&mut dead, &[]);

@@ -25,13 +25,22 @@ fn choose_place(function: &Function, context: &mut Context, holder: &Holder) -> 
     let mut block = blocks.reduce(|above, block| {
         dominators.nearest_common(above, block).unwrap_or(if dominators.is_reachable(above) { above } else { block })
     })?;
-    let loops = context.analyses.loops(function);
-    if let Some(outermost) = loops.around(block).last().filter(|_| can_reload_before_spill(function, holder, block)) {
+    let later = reachable_after(function, block);
+    if later.contains(&block) && can_reload_before_spill(function, holder, block) {
         let mut above = std::iter::successors(Some(block), |&block| dominators.parent(block));
-        block = above.find(|&above| !loops.contains(outermost, above)).unwrap_or(block);
+        block = above.find(|above| !later.contains(above)).unwrap_or(block);
     }
     let first = holder.accesses.iter().find(|access| function.inst(access.first).block() == block);
     Some(first.map_or(function.before_terminators(block), |access| Place::Before(access.first)))
+}
+
+/// Natural loops would miss a cycle that has several entries.
+fn reachable_after(function: &Function, from: BlockId) -> FxHashSet<BlockId> {
+    let (mut seen, mut waiting) = (FxHashSet::default(), vec![from]);
+    while let Some(block) = waiting.pop().filter(|_| !function.block(from).predecessors().is_empty()) {
+        waiting.extend(function.block(block).successors().iter().filter(|&&next| seen.insert(next)));
+    }
+    seen
 }
 
 /// Whether some path from the start of `from` reloads a slot that it has not spilled to.
