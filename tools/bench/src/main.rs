@@ -2,6 +2,7 @@
 
 mod measure;
 mod rows;
+mod shapes;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +12,7 @@ use clap::Parser;
 
 use measure::{Measurement, measure};
 use rows::{ROWS, Row};
+use shapes::Shape;
 
 /// Time mirc beside llc, pass by pass
 ///
@@ -18,8 +20,20 @@ use rows::{ROWS, Row};
 /// A .mir file is used as it is, so name the passes that suit it.
 #[derive(Parser)]
 struct Options {
-    #[arg(required = true)]
+    #[arg(required_unless_present = "shape")]
     files: Vec<PathBuf>,
+    /// Time a built-in input too; may be repeated
+    #[arg(long, value_enum)]
+    shape: Vec<Shape>,
+    /// Multiplies the size of each shape
+    #[arg(long, default_value_t = 10)]
+    scale: usize,
+    /// Give both tools their input through a pipe
+    #[arg(long)]
+    pipe: bool,
+    /// Keep the inputs in this folder, and use those that are in it already
+    #[arg(long, value_name = "FOLDER")]
+    keep: Option<PathBuf>,
     /// Time only this row; may be repeated
     #[arg(long, value_parser = ROWS.map(|row| row.name))]
     pass: Vec<String>,
@@ -41,11 +55,18 @@ fn main() -> Result<()> {
     println!(
         "| File | Pass | MIR | llc | mirc | Speed-up | llc's memory | mirc's memory |\n|---|---|--:|--:|--:|--:|--:|--:|"
     );
-    for file in &options.files {
-        let scratch = tempfile::tempdir()?;
+    let scratch = tempfile::tempdir()?;
+    let folder = options.keep.as_deref().unwrap_or(scratch.path());
+    std::fs::create_dir_all(folder)?;
+    let mut files = options.files.clone();
+    for (name, text) in options.shape.iter().map(|shape| shape.file(options.scale)) {
+        files.push(folder.join(format!("{}x-{name}", options.scale)));
+        std::fs::write(&files[files.len() - 1], text)?;
+    }
+    for file in &files {
         for row in ROWS.iter().filter(|row| options.pass.is_empty() || options.pass.iter().any(|name| name == row.name))
         {
-            let input = options.prepare(file, row.stage, scratch.path())?;
+            let input = options.prepare(file, row.stage, folder)?;
             match options.compare(row, &input) {
                 Ok(cells) => {
                     println!("| {} | `{}` | {cells} |", file.file_name().unwrap_or_default().display(), row.name)
@@ -73,7 +94,7 @@ impl Options {
         if file.extension().is_some_and(|ending| ending == "mir") {
             return Ok(file.to_owned());
         }
-        let made = scratch.join(format!("{stage}.mir"));
+        let made = scratch.join(format!("{}.{stage}.mir", file.file_stem().unwrap_or_default().display()));
         if !made.exists() {
             let status =
                 self.command(&self.llc).arg(format!("-stop-before={stage}")).arg("-o").args([&made, file]).status();
@@ -85,7 +106,16 @@ impl Options {
 
     /// llc's cells stay empty where it lacks the pass or fails.
     fn compare(&self, row: &Row, input: &Path) -> Result<String> {
-        let time = |program| measure(self.command(program).args(row.flags()).args(["-o", "-"]).arg(input), self.runs);
+        let piped = self.pipe.then(|| std::fs::read(input)).transpose()?;
+        let time = |program| {
+            let mut command = self.command(program);
+            command.args(row.flags()).args(["-x", "mir", "-o", "-"]).arg(if self.pipe {
+                Path::new("-")
+            } else {
+                input
+            });
+            measure(&mut command, piped.as_deref().unwrap_or_default(), self.runs)
+        };
         let (mirc, llc) =
             (time(&self.mirc)?, time(&self.llc).inspect_err(|error| eprintln!("{}: {error:#}", row.name)).ok());
         let milliseconds = |run: &Measurement| format!("{:.1} ms", run.median.as_secs_f64() * 1e3);

@@ -1,6 +1,6 @@
 //! Times one command as a whole process.
 
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, Write};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -16,13 +16,15 @@ pub struct Measurement {
 }
 
 /// The output goes through a pipe, as it would to FileCheck.
-pub fn measure(command: &mut Command, min_runs: usize) -> Result<Measurement> {
+pub fn measure(command: &mut Command, input: &[u8], min_runs: usize) -> Result<Measurement> {
     let (mut times, mut peak_bytes, program) = (Vec::new(), 0, command.get_program().to_owned());
     while times.len() < min_runs || times.iter().sum::<Duration>() < SAMPLE_TIME {
         let mut errors = tempfile::tempfile()?;
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
         let started = Instant::now();
         let mut child = command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
+        // Both tools read all of their input before they print. One that fails early shows that in its status.
+        let _ = child.stdin.take().context("no pipe")?.write_all(input);
         std::io::copy(&mut child.stdout.take().context("no pipe")?, &mut std::io::sink())?;
         let usage = child.wait4()?;
         times.push(started.elapsed());
