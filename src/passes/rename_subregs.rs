@@ -95,7 +95,7 @@ fn separate(function: &mut Function, liveness: &mut Liveness, reg: VirtReg, webs
         flag_partial_defs(function, &liveness.slots, new, &part);
         let (extender, flow, _) = liveness.extending(function);
         extender.compute_main_range(flow, new, &mut part);
-        part.shrink(function, &liveness.slots, new, &mut Vec::new());
+        part.shrink(function, &liveness.slots, (new, LaneMask::ALL), &mut Vec::new());
         liveness.intervals.put(new, part);
         if let Some(def) = function.defs(new).last().filter(|_| new != reg) {
             journal.count("registers split off");

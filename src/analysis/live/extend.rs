@@ -3,6 +3,7 @@
 use super::{LiveRange, Segment, Slot, Slots, ValueId};
 use crate::analysis::Dominators;
 use crate::mir::{BlockId, Function, IdVec};
+use smallvec::SmallVec;
 
 /// A function's control flow, as live ranges see it.
 #[derive(Clone, Copy)]
@@ -220,7 +221,7 @@ impl Extender {
         });
         // Runs of neighbouring blocks become one segment before they meet the range.
         let mut run = segments.next();
-        range.add_segments(std::iter::from_fn(|| {
+        let runs = std::iter::from_fn(|| {
             let mut joined = run?;
             loop {
                 run = segments.next();
@@ -229,7 +230,11 @@ impl Extender {
                     _ => return Some(joined),
                 }
             }
-        }));
+        });
+        match &runs.collect::<SmallVec<[Segment; 4]>>()[..] {
+            few @ ([_] | [_, _]) => few.iter().for_each(|&segment| _ = range.add_segment(segment)),
+            many => range.add_segments(many.iter().copied()),
+        }
         drop(segments);
         self.entering = entering;
     }

@@ -3,6 +3,8 @@
 use super::compute::{access_slot, mark_dead_values};
 use super::{LiveInterval, LiveRange, Liveness, Segment, Slot, Slots, SubRange, ValueId};
 use crate::mir::{BlockId, Function, InstId, Mention, VirtReg};
+use crate::target::LaneMask;
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -20,15 +22,22 @@ impl LiveRange {
         let mut pending: SmallVec<[(Slot, ValueId); 16]> = reads.filter_map(needed_at).collect();
         let mut segments: SmallVec<[Segment; 2]> =
             self.values().map(|(value, def)| Segment { start: def, end: def.dead(), value }).collect();
-        let mut entered = FxHashSet::<BlockId>::default();
+        let mut left = FixedBitSet::new();
         while let Some((end, value)) = pending.pop() {
             let block = slots.block_ending_at(end);
             let (block_start, def) = (slots.start(block), self.def(value));
             let start = if block_start < def && def < end { def } else { block_start };
-            segments.push(Segment { start, end, value });
-            if start == block_start && entered.insert(block) {
-                let exits = function.block(block).predecessors().iter().map(|&predecessor| slots.end(predecessor));
-                pending.extend(exits.filter_map(|exit| Some((exit, self.value_before(exit)?))));
+            // The walk mostly goes to the block just above, so this leaves few segments to sort.
+            match segments.last_mut().filter(|last| last.value == value && start <= last.start && last.start <= end) {
+                Some(last) => (last.start, last.end) = (start, last.end.max(end)),
+                None => segments.push(Segment { start, end, value }),
+            }
+            if start == block_start {
+                left.grow(function.block_count());
+                for &predecessor in function.block(block).predecessors().iter().filter(|from| !left.put(from.index())) {
+                    let exit = slots.end(predecessor);
+                    pending.extend(self.value_before(exit).map(|value| (exit, value)));
+                }
             }
         }
         segments.sort_unstable_by_key(|segment| segment.start.number());
@@ -81,11 +90,18 @@ impl SubRange {
 }
 
 impl LiveInterval {
-    /// Shrinks every range to the reads that remain, and sets the dead and undef flags that follow.
+    /// Shrinks the main range and those of `lanes` to the reads that remain, and sets the dead and undef flags that follow.
     ///
     /// Returns whether the interval may have come apart. Instructions whose results are now all dead go to `dead`.
-    pub fn shrink(&mut self, function: &mut Function, slots: &Slots, reg: VirtReg, dead: &mut Vec<InstId>) -> bool {
-        self.subranges.iter_mut().for_each(|subrange| subrange.shrink(function, slots, reg));
+    pub fn shrink(
+        &mut self,
+        function: &mut Function,
+        slots: &Slots,
+        (reg, lanes): (VirtReg, LaneMask),
+        dead: &mut Vec<InstId>,
+    ) -> bool {
+        let chosen = self.subranges.iter_mut().filter(|subrange| subrange.lanes.overlaps(lanes));
+        chosen.for_each(|subrange| subrange.shrink(function, slots, reg));
         self.remove_empty_subranges();
         let is_read = |mention: &Mention| mention.operand.is_use() || function.inst(mention.inst).reads_virtual(reg);
         self.main.shrink_to(function, slots, read_slots(function, slots, function.mentions(reg).filter(is_read)));
@@ -94,9 +110,9 @@ impl LiveInterval {
 }
 
 impl Liveness {
-    /// [`LiveInterval::shrink`] for a register's interval.
+    /// [`LiveInterval::shrink`] for all of a register's interval.
     pub fn shrink(&mut self, function: &mut Function, reg: VirtReg, dead: &mut Vec<InstId>) -> bool {
         self.ensure(function, reg);
-        self.intervals[reg].shrink(function, &self.slots, reg, dead)
+        self.intervals[reg].shrink(function, &self.slots, (reg, LaneMask::ALL), dead)
     }
 }

@@ -26,6 +26,11 @@ impl DebugValues {
         DebugValues(by_reg)
     }
 
+    /// Whether any names the register that has this name.
+    pub fn describe(&self, name: VirtReg) -> bool {
+        self.0.contains_key(&name)
+    }
+
     /// Blanks each debug value of one register at which the joined register will hold a value of the other.
     /// Each register comes with its name.
     pub fn forget_overwritten(

@@ -26,7 +26,7 @@ impl Coalescer<'_> {
             return Err(Conflict { cause: Cause::TooLarge, is_in_kept: reg == kept, at: None });
         }
         let mains = [kept, absorbed].map(|reg| &self.liveness.intervals[reg].main);
-        let mut plan = self.planner(pair, mains, None).plan()?;
+        let plan = (!self.is_alias(copy, pair)).then(|| self.planner(pair, mains, None).plan()).transpose()?;
         self.journal.count("copies joined");
         self.explain(copy, |function| {
             let place =
@@ -38,7 +38,19 @@ impl Coalescer<'_> {
                 place.unwrap_or_default()
             )
         });
+        let aftermath = match plan {
+            Some(plan) => self.carry_out(pair, plan),
+            None => {
+                self.absorb_alias(copy, pair);
+                Aftermath::default()
+            }
+        };
+        self.rename_joined(pair, aftermath);
+        Ok(())
+    }
 
+    fn carry_out(&mut self, pair: VirtualPair, mut plan: Plan) -> Aftermath {
+        let (kept, absorbed) = (pair.kept.reg, pair.absorbed.reg);
         let has_replaced = plan.verdicts.iter().flatten().any(|verdict| verdict.fate == Fate::Replaces);
         let mut aftermath = Aftermath { has_replaced, ..Aftermath::default() };
         let subranges = self.merge_lanes(pair, &mut aftermath);
@@ -58,8 +70,7 @@ impl Coalescer<'_> {
         self.liveness.extend(self.function, &mut joined.main, &ends, &[]);
         self.liveness.intervals[kept] = joined;
         self.liveness.intervals.remove(absorbed);
-        self.rename_joined(pair, aftermath);
-        Ok(())
+        aftermath
     }
 
     fn is_too_costly(&mut self, reg: VirtReg) -> bool {

@@ -3,6 +3,7 @@
 //! `order` chooses the next copy and `attempt` decides what to try on it. `conflicts` says whether two registers can
 //! be one, and `merge` and `rename` make them so. `undefined` holds the rule for lanes that have no value.
 
+mod alias;
 mod attempt;
 mod conflicts;
 mod consistency;
@@ -21,7 +22,7 @@ use super::{Context, Journal, Pass, Setting, Settings, dead_defs};
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, InstId, Properties, VirtReg};
-use crate::target::RegClass;
+use crate::target::{LaneMask, RegClass};
 use debug_values::DebugValues;
 use names::Names;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -128,9 +129,15 @@ impl Coalescer<'_> {
 
     /// Shrinks a register to its reads and splits it if it came apart. Returns the instructions that are now dead.
     fn shrink(&mut self, reg: VirtReg) -> Vec<InstId> {
+        self.liveness.ensure(self.function, reg);
+        self.shrink_lanes(reg, LaneMask::ALL)
+    }
+
+    /// The same, where only `lanes` have lost a read.
+    fn shrink_lanes(&mut self, reg: VirtReg, lanes: LaneMask) -> Vec<InstId> {
         let mut dead = Vec::new();
         self.notes.founded.remove(&reg);
-        if self.liveness.shrink(self.function, reg, &mut dead) {
+        if self.liveness.intervals[reg].shrink(self.function, &self.liveness.slots, (reg, lanes), &mut dead) {
             self.split(reg);
         }
         dead

@@ -38,7 +38,8 @@ impl Coalescer<'_> {
         }
         let shrinks_lanes = self.liveness.intervals[kept].subranges_in(aftermath.lanes_to_shrink).next().is_some();
         if shrinks_lanes || aftermath.main_to_shrink || was_postponed {
-            self.shrink(kept);
+            let is_tight = !(aftermath.has_gaps || was_postponed || self.notes.with_gaps.contains(&kept));
+            self.shrink_lanes(kept, if is_tight { aftermath.lanes_to_shrink } else { LaneMask::ALL });
         }
         if aftermath.has_gaps {
             self.settle(kept);
