@@ -1,6 +1,7 @@
 //! The edges that a programmer asks for with `SCHED_BARRIER`, `SCHED_GROUP_BARRIER` and `IGLP_OPT`.
 
 use super::graph::{Graph, Kind, Node};
+use super::pipelines::{Filling, Step};
 use crate::mir::{Function, Inst};
 use crate::target::{GcnFlags, Opcode};
 use std::cmp::Reverse;
@@ -9,7 +10,7 @@ use std::collections::BTreeMap;
 bitflags::bitflags! {
     /// The bits of a hint's mask.
     #[derive(Clone, Copy, PartialEq, Eq)]
-    struct Sorts: u32 {
+    pub struct Sorts: u32 {
         const ALU = 1;
         const VALU = 1 << 1;
         const SALU = 1 << 2;
@@ -77,15 +78,6 @@ impl Sorts {
     }
 }
 
-/// One step of a pipeline: some instructions that come after those of the step before.
-struct Step {
-    /// Its members come from above the hint, if one stands for it.
-    hint: Option<Node>,
-    sorts: Sorts,
-    room: i64,
-    members: Vec<Node>,
-}
-
 /// Whether the instruction asks for a pipeline, which leaves no say to other heuristics.
 pub fn is_pipeline(inst: Inst) -> bool {
     matches!(inst.opcode(), Opcode::SCHED_GROUP_BARRIER | Opcode::IGLP_OPT)
@@ -135,16 +127,21 @@ pub fn apply(function: &Function, graph: &mut Graph) {
     let mut trial_edges = Vec::new();
     for steps in pipelines.values_mut() {
         steps.reverse();
-        graph.nodes().for_each(|node| assign(graph, steps, node, inst(graph, node), &mut trial_edges));
+        let mut filling = Filling::new(graph, steps);
+        for node in graph.nodes() {
+            let inst = inst(graph, node);
+            let takes = |step: &Step| step.hint.is_none_or(|hint| node < hint) && step.sorts.include(inst);
+            filling.assign(graph, node, takes, &mut trial_edges);
+        }
     }
-    remove(graph, &mut trial_edges);
+    trial_edges.into_iter().for_each(|(from, to)| graph.disconnect(from, to, Kind::Artificial));
     for step in pipelines.values().flatten() {
-        step.hint.into_iter().for_each(|hint| order_before(graph, step, hint));
+        step.order_before(graph, step.hint.into_iter());
     }
     for steps in pipelines.values() {
         for (position, step) in steps.iter().enumerate().filter(|(_, step)| !step.members.is_empty()) {
             let later = steps[position + 1..].iter().flat_map(|later| later.hint.iter().chain(&later.members));
-            later.for_each(|&node| order_before(graph, step, node));
+            step.order_before(graph, later.copied());
         }
     }
 }
@@ -163,53 +160,4 @@ fn hold_back(function: &Function, graph: &mut Graph, barrier: Node, outward: imp
             return;
         }
     }
-}
-
-fn order_before(graph: &mut Graph, step: &Step, node: Node) {
-    for &member in &step.members {
-        graph.require(member, node, Kind::Artificial);
-    }
-}
-
-fn remove(graph: &mut Graph, edges: &mut Vec<(Node, Node)>) {
-    edges.drain(..).for_each(|(from, to)| graph.disconnect(from, to, Kind::Artificial));
-}
-
-/// Gives a node to the first step with room where the fewest of its edges would close a cycle.
-fn assign(graph: &mut Graph, steps: &mut [Step], node: Node, inst: Inst, kept_edges: &mut Vec<(Node, Node)>) {
-    let (mut best, mut tried_edges) = (None::<(usize, usize)>, Vec::new());
-    for (position, step) in steps.iter().enumerate() {
-        let has_room = (step.members.len() as i64) < step.room;
-        if has_room && step.hint.is_none_or(|hint| node < hint) && step.sorts.include(inst) {
-            let misses = try_in(graph, steps, position, node, &mut tried_edges);
-            remove(graph, &mut tried_edges);
-            best = best.filter(|best| best.0 <= misses).or(Some((misses, position)));
-            if misses == 0 {
-                break;
-            }
-        }
-    }
-    if let Some((_, position)) = best {
-        try_in(graph, steps, position, node, kept_edges);
-        steps[position].members.push(node);
-    }
-}
-
-/// Puts a node of one step in order with the members of the others. Returns how many could not be.
-fn try_in(graph: &mut Graph, steps: &[Step], own: usize, node: Node, added: &mut Vec<(Node, Node)>) -> usize {
-    let mut misses = 0;
-    for (position, step) in steps.iter().enumerate().filter(|&(position, _)| position != own) {
-        for &member in &step.members {
-            let (from, to) = if position < own { (member, node) } else { (node, member) };
-            if graph.reaches(from, to) {
-                continue;
-            }
-            if graph.require(from, to, Kind::Artificial) {
-                added.push((from, to));
-            } else {
-                misses += 1;
-            }
-        }
-    }
-    misses
 }

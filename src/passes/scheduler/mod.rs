@@ -12,6 +12,7 @@ mod hints;
 mod list;
 mod memory_edges;
 mod metrics;
+mod pipelines;
 mod placement;
 mod region;
 mod register_edges;
