@@ -54,6 +54,8 @@ fn passed_through(module: &Module, span: Span, out: &mut Vec<u8>) {
     let mut lines =
         text.trim_ascii_end().lines().filter(|line| !is_comment(line)).skip_while(|l| l.trim().is_empty()).peekable();
     let common = lines.peek().map_or(0, |line| indentation(line));
+    // Empty lines gain their indentation.
+    out.reserve(text.len() + text.len() / 64);
     if !module.ir_names_triple {
         triple(module, out);
     }

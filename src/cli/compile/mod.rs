@@ -119,10 +119,8 @@ impl Command for Compile {
             .into_iter()
             .unzip();
         inspection.report(&logs, &input, console);
-        let mut pieces = input.require_success(results, console)?;
+        let pieces = input.require_success(results, console)?.into_flattened();
         if self.prints() {
-            pieces.insert(0, Vec::new());
-            print::module_prelude(&input.module, &input.name, &mut pieces[0]);
             files::write(&self.output, &pieces, console)?;
         }
         Ok(0)
@@ -154,22 +152,26 @@ impl Compile {
         print::Options { simplify: self.simplify_mir, lr_split: self.print_lr_split }
     }
 
+    /// Returns the text before the function, which only the first has, and its own.
     fn process(
         &self,
         input: &Input,
         document: &Document,
         plan: &Plan,
         log: &mut Log,
-    ) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    ) -> Result<[Vec<u8>; 2], Vec<Diagnostic>> {
         let mut function = log.time("(parsing)", || parse::function(&input.module, document))?;
         plan.run(&mut function, log)?;
-        let mut text = Vec::new();
+        let (mut prelude, mut text) = (Vec::new(), Vec::new());
         if self.prints() {
-            // With a little to spare, an unchanged function does not double the buffer.
-            text.reserve(document.span.len as usize + 64);
+            text.reserve(document.span.len as usize / 8 * 9);
             log.time("(printing)", || print::function(&function, &self.print_options(), &mut text));
-            text.shrink_to_fit();
+            drop(function);
+            if document.span == input.documents[0].span {
+                print::module_prelude(&input.module, &input.name, &mut prelude);
+            }
         }
-        Ok(text)
+        // A copy has no spare room, which `shrink_to_fit` may leave. The next function then uses the freed buffer.
+        Ok([prelude, text.clone()])
     }
 }
