@@ -1,5 +1,6 @@
 //! The build script: turns the text in `src/target/data` into arrays that the program uses in place.
 
+mod linking;
 mod opcodes;
 mod output;
 mod processors;
@@ -17,4 +18,5 @@ fn main() {
     processors::write(&mut output);
     scheduling::write(&mut output);
     output.finish();
+    linking::announce();
 }
