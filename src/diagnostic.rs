@@ -28,6 +28,8 @@ pub struct Diagnostic {
     /// Show [`Diagnostic::advice`] rather than this.
     pub help: Option<String>,
     pub misspelling: Option<Box<Misspelling>>,
+    /// What mirc lacks, if the input is valid and llc would take it.
+    pub lacking: Option<Box<str>>,
 }
 
 /// A name that is missing from a table so large that the nearest is only looked for if the error is shown.
@@ -51,7 +53,12 @@ impl Diagnostic {
     }
 
     pub fn unlocated(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { message: message.into(), span: None, labels: Vec::new(), help: None, misspelling: None }
+        let message = message.into();
+        Diagnostic { message, span: None, labels: Vec::new(), help: None, misspelling: None, lacking: None }
+    }
+
+    pub fn for_lack_of(self, what: impl Into<Box<str>>) -> Diagnostic {
+        Diagnostic { lacking: Some(what.into()), ..self }
     }
 
     pub fn with_label(mut self, span: Span, text: impl Into<String>) -> Diagnostic {

@@ -51,6 +51,9 @@ impl<'a> Console<'a> {
     }
 
     pub fn report(&mut self, severity: Severity, file: &SourceFile, diagnostic: &Diagnostic) {
+        if let Some(what) = &diagnostic.lacking {
+            self.lacking = Some(what.to_string());
+        }
         self.log(file.render(severity, diagnostic, self.error_format, self.colour));
     }
 
@@ -74,7 +77,7 @@ impl<'a> Console<'a> {
         let mut diagnostic = Diagnostic::unlocated(format!("{error:#}"));
         if let Some(refusal) = error.downcast_ref::<Box<Refusal>>() {
             diagnostic.help.clone_from(&refusal.diagnostic.help);
-            self.lacking.clone_from(&refusal.lacking);
+            diagnostic.lacking.clone_from(&refusal.diagnostic.lacking);
         }
         if error.is::<Crash>() {
             diagnostic = diagnostic.with_help("this is a bug in mirc; please report it with the command and its input");

@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod console;
 mod crash;
+mod diff;
 mod equiv;
 mod files;
 mod input;

@@ -14,9 +14,6 @@ use crate::diagnostic::{Diagnostic, Span};
 /// A diagnostic on a longer line is shown without the line.
 const LONGEST_SHOWN_LINE: usize = 4000;
 
-/// After this long, a diff is still right but no longer the shortest.
-const DIFF_TIME: std::time::Duration = std::time::Duration::from_secs(2);
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum ErrorFormat {
     /// With the source line
@@ -141,11 +138,6 @@ impl<'a> SourceFile<'a> {
 pub fn printable(text: &str) -> Cow<'_, str> {
     let is_unsafe = |c: char| c.is_ascii_control() && !matches!(c, '\n' | '\r' | '\t');
     if text.bytes().any(|byte| is_unsafe(byte.into())) { text.replace(is_unsafe, "?").into() } else { text.into() }
-}
-
-/// The lines that differ, with three lines around them.
-pub fn unified_diff(old: &str, new: &str) -> String {
-    similar::TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new).unified_diff().to_string()
 }
 
 /// miette's own implementation for strings scans the file from its start for every label.

@@ -83,6 +83,9 @@ impl Plan {
     ) -> Result<(), Vec<Diagnostic>> {
         let pass = step.pass;
         check_preconditions(pass, function).map_err(|diagnostic| vec![diagnostic])?;
+        if function.header.has(Properties::FAILED_ISEL) && pass.name != super::machine_verifier::PASS.name {
+            require_none(verify::even_if_abandoned(function))?;
+        }
         if pass.needs_undef_flags
             && function.header.has(Properties::TRACKS_LIVENESS)
             && !function.header.has(Properties::SSA)

@@ -39,17 +39,15 @@ const NARROWING: &str = "rewrite-partial-reg-uses";
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub diagnostic: Diagnostic,
-    /// The pass, parameter or flag that mirc lacks, if that is the cause.
-    pub lacking: Option<String>,
 }
 
 impl Refusal {
     pub fn lacking(what: String, diagnostic: Diagnostic) -> Box<Refusal> {
-        Box::new(Refusal { diagnostic, lacking: Some(what) })
+        Refusal::invalid(diagnostic.for_lack_of(what))
     }
 
     pub fn invalid(diagnostic: Diagnostic) -> Box<Refusal> {
-        Box::new(Refusal { diagnostic, lacking: None })
+        Box::new(Refusal { diagnostic })
     }
 }
 

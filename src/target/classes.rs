@@ -61,10 +61,6 @@ impl RegClass {
         has_trait(self.record().traits, &CLASS_TRAITS, "disjoint-parts")
     }
 
-    pub fn is_covered_by_parts(self) -> bool {
-        has_trait(self.record().traits, &CLASS_TRAITS, "covered-by-parts")
-    }
-
     pub fn is_base(self) -> bool {
         has_trait(self.record().traits, &CLASS_TRAITS, "base")
     }

@@ -47,7 +47,7 @@ bitflags::bitflags! {
 impl Opcode {
     #[inline]
     fn signature(self) -> &'static SignatureRecord {
-        &SIGNATURES[usize::from(self.record().signature)]
+        &SIGNATURES[self.record().signature as usize]
     }
 
     #[inline]
@@ -79,7 +79,7 @@ impl Opcode {
     }
 
     pub fn def_count(self) -> usize {
-        self.signature().defs.into()
+        self.signature().defs as usize
     }
 
     pub fn operand_index(self, name: OperandName) -> Option<usize> {
@@ -94,10 +94,6 @@ impl Opcode {
     #[inline]
     pub fn implicit_uses(self) -> &'static [PhysReg] {
         self.signature().implicit_uses.of(&REGISTER_LISTS)
-    }
-
-    pub fn size_bytes(self) -> u32 {
-        self.signature().size.into()
     }
 
     pub fn scheduling_class(self) -> usize {
@@ -117,10 +113,6 @@ impl Opcode {
         let relation = &RELATIONS[usize::from(relation.0)];
         let position = relation.from.of(&NUMBER_LISTS).binary_search(&self.0).ok()?;
         Some(Opcode(relation.to.of(&NUMBER_LISTS)[position]))
-    }
-
-    pub(super) fn is_encodable_in(self, group: u32) -> bool {
-        self.record().encoding_groups >> group & 1 != 0
     }
 
     /// Whether it belongs to AMDGPU rather than to every target.

@@ -34,8 +34,7 @@ records! {
         encoding: u16,
         base_class: u16,
         minimal_class: u16,
-        cost: u16,
-        traits: u16,
+        traits: u32,
     }
     ShapeRecord {
         indices: Run,
@@ -84,8 +83,7 @@ records! {
     }
     OpcodeRecord {
         name: Run,
-        signature: u16,
-        encoding_groups: u16,
+        signature: u32,
     }
     SignatureRecord {
         properties: u64,
@@ -94,8 +92,7 @@ records! {
         implicit_defs: Run,
         implicit_uses: Run,
         image: Run,
-        defs: u16,
-        size: u16,
+        defs: u32,
         scheduling_class: u32,
     }
     OperandRecord {
@@ -120,8 +117,7 @@ records! {
     ProcessorRecord {
         features: FeatureBits,
         name: Run,
-        isa_major: u32,
-        encoding_group: u32,
+        isa_major: u64,
     }
     TimingRecord {
         latencies: Run,
@@ -144,7 +140,7 @@ records! {
 }
 
 pub const REGISTER_TRAITS: [&str; 4] = ["constant", "allocatable", "artificial", "dwarf"];
-pub const CLASS_TRAITS: [&str; 5] = ["allocatable", "global-priority", "disjoint-parts", "covered-by-parts", "base"];
+pub const CLASS_TRAITS: [&str; 4] = ["allocatable", "global-priority", "disjoint-parts", "base"];
 pub const INTRINSIC_TRAITS: [&str; 3] = ["overloaded", "convergent", "memory"];
 
 /// The hash of the name indexes, which are open-addressed with linear probing.

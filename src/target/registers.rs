@@ -123,10 +123,6 @@ impl PhysReg {
         self.base_class().is_some_and(RegClass::is_agpr)
     }
 
-    pub fn cost_per_use(self) -> u32 {
-        self.record().cost.into()
-    }
-
     /// Whether it has one value on all hardware, as `$sgpr_null` does.
     pub fn is_constant(self) -> bool {
         has_trait(self.record().traits, &REGISTER_TRAITS, "constant")

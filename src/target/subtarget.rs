@@ -2,7 +2,7 @@
 
 use super::records::{FeatureBits, FeatureRecord, ProcessorRecord};
 use super::tables::*;
-use super::{Opcode, PhysReg, RegClass};
+use super::{PhysReg, RegClass};
 use crate::diagnostic::Diagnostic;
 
 table_id! {
@@ -154,7 +154,7 @@ impl Subtarget {
 
     /// The first number of the instruction set's version: 9 for gfx906.
     pub fn isa_major(&self) -> u32 {
-        self.processor.isa_major
+        self.processor.isa_major as u32
     }
 
     pub fn wave_size(&self) -> u32 {
@@ -185,11 +185,6 @@ impl Subtarget {
 
     pub fn vcc(&self) -> PhysReg {
         if self.is_wave32() { PhysReg::VCC_LO } else { PhysReg::VCC }
-    }
-
-    /// Whether this processor has an encoding for the opcode. Opcodes that are expanded later count as encodable.
-    pub fn can_encode(&self, opcode: Opcode) -> bool {
-        opcode.is_encodable_in(self.processor.encoding_group)
     }
 
     /// The widest class that a register of `class` could move to: with AGPRs, vector values can live in either bank.

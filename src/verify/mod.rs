@@ -28,9 +28,11 @@ const MAX_MISTAKES: usize = 50;
 /// The function's independent mistakes, in the order of the input.
 pub fn function(function: &Function) -> Vec<Diagnostic> {
     // What GlobalISel gave up on is left half done.
-    if function.header.has(Properties::FAILED_ISEL) {
-        return Vec::new();
-    }
+    if function.header.has(Properties::FAILED_ISEL) { Vec::new() } else { even_if_abandoned(function) }
+}
+
+/// The same, with no excuse for `failedISel`. Passes rely on what is checked.
+pub fn even_if_abandoned(function: &Function) -> Vec<Diagnostic> {
     let mut walk = Walk {
         function,
         physical: PhysicalFlow::new(function),

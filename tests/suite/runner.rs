@@ -49,6 +49,7 @@ fn gives_each_kind_of_verdict() {
         ("fails", &format!("{RUN} --dump-input=never\n# CHECK: dead %0:vgpr_32 = V_MOV_B32_e32 2")),
         ("lacks-flag", "# RUN: not llc -run-pass=none -debug-only=x %s"),
         ("lacks-pass", "# RUN: llc -run-pass=none %s\n# RUN: not llc -run-pass=si-wqm %s"),
+        ("lacks-strategy", "# RUN: llc -run-pass=machine-scheduler -mattr=+si-scheduler %s"),
         ("no-run-line", ""),
         ("passes", &format!("# REQUIRES: mirc && !asserts\n{RUN}\n# CHECK: dead %0")),
         ("pipe-fails", "# RUN: false | true"),

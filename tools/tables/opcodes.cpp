@@ -6,10 +6,6 @@
 
 // The target's own headers are not installed, so what its libraries export is declared here.
 namespace llvm {
-class SIInstrInfo {
-public:
-  int pseudoToMCOpcode(int) const;
-};
 namespace AMDGPU {
 enum class OpName : uint8_t {};
 OpName getOperandIdxName(uint16_t, int16_t);
@@ -46,7 +42,6 @@ const char *const OperandNames =
     "src0_x vsrc1_x_modifiers vsrc1_x src0_y_modifiers src0_y vsrc1_y_modifiers vsrc1_y vsrc2_y src2_y "
     "vsrc2_y_modifiers vsrc2_x src2_x imm_x vsrc2_x_modifiers";
 
-std::map<std::string, long> groupOfProcessor;
 
 std::string operand(const TargetSubtargetInfo &target, const MCInstrDesc &desc, unsigned index) {
   static const auto names = to_vector(split(OperandNames, ' '));
@@ -88,25 +83,9 @@ std::string signature(const TargetSubtargetInfo &target, const MCInstrDesc &desc
   std::vector<std::string> operands;
   for (unsigned index = 0; index < desc.getNumOperands(); ++index)
     operands.push_back(operand(target, desc, index));
-  return join_items(" ", utostr(desc.getNumDefs()), utostr(desc.getSize()), utostr(desc.getSchedClass()),
+  return join_items(" ", utostr(desc.getNumDefs()), utostr(desc.getSchedClass()),
                     hex(desc.getFlags()), hex(desc.TSFlags), registers(desc.implicit_defs()),
                     registers(desc.implicit_uses()), image(desc.Opcode), list(operands));
-}
-
-// For each opcode, a bit for each group of processors that can encode it.
-std::vector<uint64_t> encodingGroups(const TargetSubtargetInfo &target) {
-  std::vector<uint64_t> masks(target.getInstrInfo()->getNumOpcodes());
-  std::map<std::vector<bool>, long> groups;
-  for (const auto &cpu : target.getAllProcessorDescriptions()) {
-    auto *info = reinterpret_cast<const SIInstrInfo *>(functionFor(cpu.Key).getSubtarget().getInstrInfo());
-    std::vector<bool> encodable;
-    for (unsigned opcode = 0; opcode < masks.size(); ++opcode)
-      encodable.push_back(info->pseudoToMCOpcode(opcode) != -1);
-    long group = groupOfProcessor[cpu.Key] = groups.emplace(encodable, groups.size()).first->second;
-    for (unsigned opcode = 0; opcode < masks.size(); ++opcode)
-      masks[opcode] |= uint64_t(encodable[opcode]) << group;
-  }
-  return masks;
 }
 
 void writeRelations(const TargetInstrInfo &info) {
@@ -156,18 +135,15 @@ void writeOperandWords(const TargetInstrInfo &info, LLVMContext &context) {
 
 } // namespace
 
-long encodingGroup(StringRef cpu) { return groupOfProcessor.at(cpu.str()); }
-
 void writeOpcodes() {
   MachineFunction &function = functionFor("gfx900");
   const TargetSubtargetInfo &target = function.getSubtarget();
   const TargetInstrInfo &info = *target.getInstrInfo();
-  Table signatures("signatures", "number, defs, bytes, scheduling class, properties, GCN flags, implicit defs, "
+  Table signatures("signatures", "number, defs, scheduling class, properties, GCN flags, implicit defs, "
                                  "implicit uses, image facts, operands as name:type:class[:tie or early]");
-  Table opcodes("opcodes", "name, signature, encoding groups");
-  std::vector<uint64_t> groups = encodingGroups(target);
+  Table opcodes("opcodes", "name, signature");
   for (unsigned opcode = 0; opcode < info.getNumOpcodes(); ++opcode)
-    opcodes.row(info.getName(opcode).str(), signatures.shared(signature(target, info.get(opcode))), hex(groups[opcode]));
+    opcodes.row(info.getName(opcode).str(), signatures.shared(signature(target, info.get(opcode))));
   writeRelations(info);
   writeOperandWords(info, function.getFunction().getContext());
 }

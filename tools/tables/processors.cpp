@@ -62,9 +62,8 @@ void writeProcessors() {
   Table features("features", "name, features that it implies");
   for (const auto &feature : target.getAllProcessorFeatures())
     features.row(feature.Key, featureNames(target, feature.Implies.getAsBitset()));
-  Table processors("processors", "name, major ISA version, encoding group, features");
+  Table processors("processors", "name, major ISA version, features");
   for (const auto &cpu : target.getAllProcessorDescriptions())
-    processors.row(cpu.Key, AMDGPU::getIsaVersion(cpu.Key).Major, encodingGroup(cpu.Key),
-                   featureNames(target, cpu.Implies.getAsBitset()));
+    processors.row(cpu.Key, AMDGPU::getIsaVersion(cpu.Key).Major, featureNames(target, cpu.Implies.getAsBitset()));
   writeModes(target, *machine.getMCInstrInfo());
 }

@@ -34,9 +34,8 @@ Numbers untilNegative(const int *values) {
 
 void writePhysical(const TargetRegisterInfo &info) {
   Table shapes("register-shapes", "number, subregister indices, distance to each subregister, lanes of each unit");
-  Table registers("registers", "name, units, shape, encoding, base class, minimal class, cost, traits");
-  ArrayRef<uint8_t> costs = info.getRegisterCosts(functionFor("gfx900"));
-  registers.row("noreg", "-", shapes.shared("- - -"), 0, "-", "-", 0, "-");
+  Table registers("registers", "name, units, shape, encoding, base class, minimal class, traits");
+  registers.row("noreg", "-", shapes.shared("- - -"), 0, "-", "-", "-");
   for (unsigned reg = 1; reg < info.getNumRegs(); ++reg) {
     Numbers units, indices, distances;
     std::vector<std::string> lanes, traits;
@@ -62,8 +61,7 @@ void writePhysical(const TargetRegisterInfo &info) {
     const TargetRegisterClass *base = info.getPhysRegBaseClass(reg);
     registers.row(shortName(info.getName(reg)), list(units),
                   shapes.shared(list(indices) + " " + list(distances) + " " + list(lanes)), info.getEncodingValue(reg),
-                  base ? utostr(base->getID()) : "-", minimal ? utostr(minimal->getID()) : "-",
-                  int(costs[reg]), list(traits));
+                  base ? utostr(base->getID()) : "-", minimal ? utostr(minimal->getID()) : "-", list(traits));
   }
 }
 
@@ -112,7 +110,6 @@ void writeClasses(const TargetRegisterInfo &info) {
     for (auto [has, name] : {std::pair{regClass->isAllocatable(), "allocatable"},
                              {regClass->GlobalPriority, "global-priority"},
                              {regClass->HasDisjunctSubRegs, "disjoint-parts"},
-                             {regClass->CoveredBySubRegs, "covered-by-parts"},
                              {regClass->isBaseClass(), "base"}})
       if (has)
         traits.push_back(name);

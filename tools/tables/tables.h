@@ -49,5 +49,3 @@ void writeRegisters();
 void writeOpcodes();
 void writeProcessors();
 void writeSchedulingModels();
-// Processors that encode the same opcodes share a group. Valid after writeOpcodes.
-long encodingGroup(llvm::StringRef cpu);

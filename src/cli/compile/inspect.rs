@@ -8,8 +8,9 @@ use anyhow::Result;
 
 use crate::cli::arguments::Switch;
 use crate::cli::console::Console;
+use crate::cli::diff;
 use crate::cli::input::Input;
-use crate::cli::render::{ErrorFormat, Severity, SourceFile, printable, unified_diff};
+use crate::cli::render::{ErrorFormat, Severity, SourceFile, printable};
 use crate::diagnostic::Diagnostic;
 use crate::mir::Function;
 use crate::passes::Context;
@@ -185,7 +186,7 @@ impl Watcher for Log<'_> {
                 .push(Entry::Explanation(Diagnostic::at(span, format!("{}: {}", step.pass.name, explanation.text))));
         }
         if let Some(style) = &flags.print_changed {
-            match unified_diff(&self.previous, &self.body(function)).as_str() {
+            match diff::unified(&self.previous, &self.body(function)).as_str() {
                 "" if style.ends_with("quiet") => {}
                 "" => self.dump("No change by", step, function, ""),
                 diff => self.dump("Changes by", step, function, diff),

@@ -151,7 +151,7 @@ fn update_file(path: &Path, bytes: &[u8], session: &Session, mode: Update) -> Re
         return Ok((Verdict::Passed, String::new()));
     }
     if mode == Update::Show {
-        return Ok((Verdict::Outdated, crate::cli::render::unified_diff(old, &new)));
+        return Ok((Verdict::Outdated, crate::cli::diff::unified(old, &new)));
     }
     anyhow::ensure!(Instant::now() < session.deadline, TimedOut);
     files::replace(path, &[new]).map(|()| (Verdict::Updated, String::new()))

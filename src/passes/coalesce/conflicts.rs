@@ -1,6 +1,6 @@
 //! Decides, value by value, whether two live ranges can become one.
 
-use super::pair::{Member, VirtualPair};
+use super::pair::{Member, VirtualPair, moved_parts};
 use crate::analysis::{LiveRange, Liveness, Slot, ValueId};
 use crate::mir::{Function, Inst, VirtReg};
 use crate::target::LaneMask;
@@ -205,7 +205,7 @@ impl Planner<'_> {
             return Ok(Fate::Stays);
         }
         if inst.is_full_copy()
-            && !inst.is_bundled()
+            && moved_parts(inst).is_some()
             && !self.pair.is_partial
             && self.have_one_origin(side, value, rival)
         {

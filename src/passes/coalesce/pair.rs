@@ -12,6 +12,10 @@ pub fn moved_parts(inst: Inst) -> Option<(Part, Part)> {
         return None;
     }
     let to = inst.reg(0)?;
+    // The copy may be the only def of another register.
+    if inst.operands().len() > 2 && inst.defs().any(|def| def.reg.is_virtual() && def.reg != to.reg && !def.is_dead()) {
+        return None;
+    }
     let (place, from) = match inst.opcode() {
         Opcode::SUBREG_TO_REG => (inst.operands().get(3)?.as_sub_index()?, inst.reg(2)?),
         _ => (SubIndex::NONE, inst.reg(1)?),

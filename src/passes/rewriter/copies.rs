@@ -2,7 +2,7 @@
 
 use super::{LostDefs, Rewriter};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Inst, InstFlags, InstId, Operand, Place, RegOperand};
+use crate::mir::{Inst, InstFlags, InstId, Operand, Place, Reg, RegFlags, RegOperand};
 use crate::target::{LaneMask, Opcode};
 use smallvec::SmallVec;
 
@@ -64,7 +64,11 @@ impl Rewriter<'_> {
         self.liveness.slots.release_bundle(self.function.inst(head));
         waiting[1..].iter().for_each(|&member| self.function.set_bundled_with_previous(member, false));
         self.liveness.slots.assign(self.function.inst(head), slot);
-        for member in ordered {
+        for (position, &member) in ordered.iter().enumerate() {
+            let source = self.function.inst(member).reg(1).map_or(Reg::NONE, |source| source.reg);
+            if ordered[position + 1..].iter().any(|&later| self.function.inst(later).uses_reg(source)) {
+                self.function.set_flags_where(member, RegFlags::KILL, false, |read| read.reg == source);
+            }
             let start = waiting.first().map_or(end, |&first| Place::Before(first));
             if start != Place::Before(member) {
                 self.function.remove(member);

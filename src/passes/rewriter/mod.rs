@@ -11,8 +11,8 @@ use super::debug_values::DebugValues;
 use super::{Context, Journal, Pass, Setting};
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{BlockId, Function, Properties, Reg};
-use crate::target::UnitSet;
+use crate::mir::{BlockId, Function, Inst, Properties, Reg, RegOperand};
+use crate::target::{Opcode, UnitSet};
 use lost_defs::LostDefs;
 
 pub const KEEPS_VIRTUAL: Setting =
@@ -75,6 +75,22 @@ fn check_all_assigned(function: &Function, allocation: &Allocation) -> Result<()
     Err(Diagnostic::at(span, message).with_help("run `greedy` first, or use `virtregrewriter<no-clear-vregs>`"))
 }
 
+/// For an instruction that has just been rewritten. Allocators do not put tied operands or the parts of a tuple together.
+fn check_two_address_form(inst: Inst) -> Result<(), Diagnostic> {
+    let is_parted = |read: RegOperand| {
+        let result = read.tied_to().and_then(|index| inst.reg(index)?.reg.phys());
+        result.zip(read.reg.phys()).is_some_and(|(result, read)| result != read)
+    };
+    let message = if inst.opcode() == Opcode::REG_SEQUENCE && inst.defs().any(|def| def.reg.is_physical()) {
+        "`REG_SEQUENCE` must become copies before register allocation"
+    } else if inst.uses().any(is_parted) {
+        "a result and the operand that is tied to it must be one register before register allocation"
+    } else {
+        return Ok(());
+    };
+    Err(Diagnostic::at(inst.span(), message).with_help("llc's `twoaddressinstruction` pass sees to that"))
+}
+
 /// Only debug operands can still name one; what they describe is no longer anywhere.
 fn forget_virtual_registers(function: &mut Function) {
     for reg in function.virt_regs() {
@@ -114,6 +130,7 @@ impl Rewriter<'_> {
             let ends_bundle = next.is_none_or(|next| !self.function.inst(next).is_inside_bundle());
             let live_lanes = self.partly_live_source(inst);
             self.rewrite_operands(inst);
+            check_two_address_form(self.function.inst(inst))?;
             self.take_bundle_apart(inst)?;
             self.settle_copy(inst, live_lanes);
             // The members of a bundle may yet change places.

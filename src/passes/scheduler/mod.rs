@@ -79,7 +79,9 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
 }
 
 fn goal(function: &Function, context: &Context) -> Result<Goal, Diagnostic> {
-    let lacks = |span, what: &str| Err(Diagnostic::at(span, format!("`machine-scheduler` does not support {what}")));
+    let lacks = |span, what: &str| {
+        Err(Diagnostic::at(span, format!("`machine-scheduler` does not support {what}")).for_lack_of(what))
+    };
     if function.subtarget.has(Feature::SI_SCHEDULER) {
         return lacks(function.header.span, "the feature `si-scheduler`");
     }

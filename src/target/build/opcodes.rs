@@ -9,12 +9,9 @@ const PSEUDO: u64 = 1 << 3;
 
 pub fn write(output: &mut Output, names: &Names) {
     let signatures = write_signatures(output, names);
-    let table = rows::<3>("opcodes");
-    let record = |&[name, signature, groups]: &[&str; 3]| OpcodeRecord {
-        name: output.name(name),
-        signature: number(signature),
-        encoding_groups: number(groups),
-    };
+    let table = rows::<2>("opcodes");
+    let record =
+        |&[name, signature]: &[&str; 2]| OpcodeRecord { name: output.name(name), signature: number(signature) };
     let records: Vec<_> = table.iter().map(record).collect();
     output.array("OPCODES", &records);
     let opcode_names: Vec<_> = table.iter().map(|row| row[0]).collect();
@@ -25,7 +22,7 @@ pub fn write(output: &mut Output, names: &Names) {
         ["BUFFER_", "TBUFFER_", "IMAGE_", "V_CMP"].iter().any(|family| name.starts_with(family))
             || ["_sdwa", "_dpp"].iter().any(|form| name.ends_with(form) && !name.starts_with("V_MOV"))
     };
-    let is_pseudo = |opcode: usize| signatures[usize::from(records[opcode].signature)].properties & PSEUDO != 0;
+    let is_pseudo = |opcode: usize| signatures[records[opcode].signature as usize].properties & PSEUDO != 0;
     let named = opcode_names.iter().enumerate().filter(|&(opcode, name)| is_pseudo(opcode) && !in_family(name));
     output.constants("Opcode", named);
 
@@ -36,7 +33,7 @@ pub fn write(output: &mut Output, names: &Names) {
 fn write_signatures(output: &mut Output, names: &Names) -> Vec<SignatureRecord> {
     let mut operand_names = vec!["-"];
     let mut records = Vec::new();
-    for [_, defs, size, scheduling, properties, flags, writes, reads, image, operands] in rows("signatures") {
+    for [_, defs, scheduling, properties, flags, writes, reads, image, operands] in rows("signatures") {
         let operands: Vec<_> = words(operands).map(|text| operand(text, &mut operand_names, names)).collect();
         let registers = |list| words(list).map(|name| names.registers[name]).collect::<Vec<_>>();
         records.push(SignatureRecord {
@@ -47,7 +44,6 @@ fn write_signatures(output: &mut Output, names: &Names) -> Vec<SignatureRecord> 
             implicit_uses: output.pooled(REGISTER_LISTS, &registers(reads)),
             image: output.pooled(NUMBER_LISTS, &numbers::<u16>(image)),
             defs: number(defs),
-            size: number(size),
             scheduling_class: number(scheduling),
         });
     }

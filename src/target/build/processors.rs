@@ -22,11 +22,10 @@ pub fn write(output: &mut Output) {
     let lower_case = table.iter().enumerate().filter(|(_, row)| !row[0].contains(char::is_uppercase));
     output.constants("Feature", lower_case.map(|(feature, row)| (feature, constant_name(row[0]))));
 
-    let processor = |[name, major, group, features]: [&'static str; 4]| ProcessorRecord {
+    let processor = |[name, major, features]: [&'static str; 3]| ProcessorRecord {
         features: with_implied(features),
         name: output.name(name),
         isa_major: number(major),
-        encoding_group: number(group),
     };
     let processors: Vec<_> = rows("processors").into_iter().map(processor).collect();
     output.array("PROCESSORS", &processors);

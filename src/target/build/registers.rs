@@ -34,11 +34,11 @@ fn pressure_sets(list: &str) -> u8 {
 }
 
 fn write_registers(output: &mut Output) -> Numbering {
-    let (table, unit_table) = (rows::<8>("registers"), rows::<3>("register-units"));
+    let (table, unit_table) = (rows::<7>("registers"), rows::<3>("register-units"));
     let names: Vec<_> = table.iter().map(|row| full_name(row[0])).collect();
     let mut holders = vec![Vec::new(); unit_table.len()];
     let mut records = Vec::new();
-    for (reg, &[_, units, shape, encoding, base, minimal, cost, register_traits]) in table.iter().enumerate() {
+    for (reg, &[_, units, shape, encoding, base, minimal, register_traits]) in table.iter().enumerate() {
         let units = numbers::<u16>(units);
         units.iter().for_each(|&unit| holders[usize::from(unit)].push(reg as u16));
         records.push(RegisterRecord {
@@ -48,7 +48,6 @@ fn write_registers(output: &mut Output) -> Numbering {
             encoding: number(encoding),
             base_class: class_number(base),
             minimal_class: class_number(minimal),
-            cost: number(cost),
             traits: traits(register_traits, &REGISTER_TRAITS).into(),
         });
     }

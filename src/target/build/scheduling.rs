@@ -23,7 +23,7 @@ pub fn write(output: &mut Output) {
         of_form: [small, narrow, wide].map(|form| output.pooled(NUMBER_LISTS, &numbers::<i16>(form))),
     };
     let models: Vec<_> = table.iter().map(model).collect();
-    let model_of = |[name, ..]: [&str; 4]| {
+    let model_of = |[name, ..]: [&str; 3]| {
         table.iter().position(|row| words(row[0]).any(|user| user == name)).expect("each processor has a model") as u8
     };
     output.array("TIMINGS", &timings);
