@@ -34,7 +34,7 @@ fn reads_derived(inst: Inst) -> bool {
 fn effect_kind(inst: Inst, opcode: Opcode, branches: bool) -> Option<EffectKind> {
     let is_ordered = opcode.has(Property::MAY_LOAD | Property::MAY_STORE) && inst.has_ordered_access();
     let is_barrier = opcode.has(Property::SIDE_EFFECTS | Property::CALL | Property::TERMINATOR)
-        || inst.is_inline_asm()
+        || inst.is_inline_asm() && (inst.has_side_effects() || inst.may_load() || inst.may_store())
         || is_ordered && !inst.is_invariant_load()
         || reads_derived(inst);
     match () {
@@ -44,6 +44,7 @@ fn effect_kind(inst: Inst, opcode: Opcode, branches: bool) -> Option<EffectKind>
         }
         () if is_barrier => Some(EffectKind::Barrier),
         () if opcode.has(Property::MAY_STORE) => Some(EffectKind::Store),
+        () if inst.is_inline_asm() && inst.defs().next().is_some() => None,
         () if opcode.def_count() == 0 && opcode.implicit_defs().is_empty() => Some(EffectKind::Barrier),
         () => None,
     }
@@ -52,7 +53,8 @@ fn effect_kind(inst: Inst, opcode: Opcode, branches: bool) -> Option<EffectKind>
 /// Whether implicit operands that the opcode does not declare are read and written, rather than notes on liveness.
 fn heeds_added_operands(inst: Inst, opcode: Opcode, kind: Option<EffectKind>) -> bool {
     let accesses_memory = opcode.has(Property::MAY_LOAD | Property::MAY_STORE) && !opcode.has(Property::CALL);
-    !accesses_memory && (kind.is_some() || inst.uses().any(|used| used.is_implicit() && used.reg == PhysReg::M0))
+    let is_indexed = || inst.uses().any(|used| used.is_implicit() && used.reg == PhysReg::M0);
+    !accesses_memory && (kind.is_some() || inst.is_inline_asm() || is_indexed())
 }
 
 impl Lowering<'_, '_> {

@@ -16,6 +16,7 @@ mod spill;
 mod split;
 mod state;
 mod vacancy;
+mod waterfalls;
 mod weights;
 
 use super::allocation::STRESS;

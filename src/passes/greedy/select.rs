@@ -8,6 +8,7 @@ use super::queue::Stage;
 use super::recolor::Recoloring;
 use super::spill::StoredValues;
 use super::split::{Regions, Uses};
+use super::waterfalls::Waterfalls;
 use super::{shortage, spill, split};
 use crate::analysis::Frequency;
 use crate::diagnostic::Diagnostic;
@@ -54,7 +55,13 @@ impl<'a> Allocator<'a> {
         }
         self.drain_queue()?;
         self.broken_hints.repair(&mut self.state);
+        let mut waterfalls = Waterfalls::find(&self.state);
+        while waterfalls.protect_registers(&mut self.state) {
+            self.drain_queue()?;
+        }
+        waterfalls.add_reads(&mut self.state);
         self.stored.merge_spills(&mut self.state)?;
+        waterfalls.protect_slots(&mut self.state);
         self.state.erase_templates();
         Ok(self.state)
     }
