@@ -1,12 +1,10 @@
 //! Loads a MIR file for the target that the flags choose, and works through its functions.
 
-use std::panic::resume_unwind;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 
 use super::console::{Console, Reported};
 use super::crash::Crash;
@@ -124,22 +122,10 @@ impl Input {
 
     /// The results of `work`, in the file's order. Each thread holds one function at a time.
     pub fn map<T: Send>(&self, work: impl Fn(&Document) -> T + Sync) -> Vec<T> {
-        let next = AtomicUsize::new(0);
-        let take_turns = || {
-            let positions = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            positions.map_while(|position| Some((position, work(self.documents.get(position)?)))).collect::<Vec<_>>()
-        };
-        let is_large = self.module.source().len() >= PARALLEL_FROM_BYTES;
-        let cores = if is_large { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
-        // This thread works too. If it only waited, the system might start all the others on one core.
-        let mut results = thread::scope(|scope| {
-            let start = |_| thread::Builder::new().stack_size(super::STACK_BYTES).spawn_scoped(scope, take_turns).ok();
-            let others: Vec<_> = (1..cores.min(self.documents.len())).filter_map(start).collect();
-            let own = take_turns();
-            let joined = others.into_iter().flat_map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            joined.chain(own).collect::<Vec<_>>()
-        });
-        results.sort_by_key(|result| result.0);
-        results.into_iter().map(|result| result.1).collect()
+        let is_large = self.documents.len() > 1 && self.module.source().len() >= PARALLEL_FROM_BYTES;
+        match is_large.then(|| rayon::ThreadPoolBuilder::new().stack_size(super::STACK_BYTES).build()) {
+            Some(Ok(pool)) => pool.install(|| self.documents.par_iter().with_max_len(1).map(&work).collect()),
+            _ => self.documents.iter().map(work).collect(),
+        }
     }
 }

@@ -17,6 +17,8 @@ pub struct Aftermath {
     pub has_gaps: bool,
     /// Whether a def took over from a value of the other register.
     pub has_replaced: bool,
+    /// Whether an erased copy may have stood on a cycle, around which the lanes that it read are still live.
+    pub is_loose: bool,
 }
 
 impl Coalescer<'_> {
@@ -273,6 +275,7 @@ impl Coalescer<'_> {
             let view = self.function.inst(inst);
             aftermath.has_gaps |=
                 view.is_implicit_def() || verdict.is_duplicate || view.uses().any(|read| read.is_undef());
+            aftermath.is_loose |= self.may_repeat[view.block()];
             sources.extend(
                 view.uses().filter(|read| pair.place_of(read.reg).is_none()).filter_map(|read| read.reg.virt()),
             );

@@ -21,7 +21,7 @@ mod undefined;
 use super::{Context, Journal, Pass, Setting, Settings, dead_defs};
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, InstId, Properties, VirtReg};
+use crate::mir::{BlockId, Function, IdVec, InstId, Properties, VirtReg};
 use crate::target::{LaneMask, RegClass};
 use debug_values::DebugValues;
 use names::Names;
@@ -63,6 +63,8 @@ impl Limits {
 struct Coalescer<'a> {
     function: &'a mut Function,
     liveness: Liveness,
+    /// Whether an edge leads from each block or a later one back to it or an earlier one, in layout order.
+    may_repeat: IdVec<BlockId, bool>,
     journal: &'a mut Journal,
     limits: Limits,
     debug_values: DebugValues,
@@ -83,6 +85,8 @@ struct Notes {
     with_gaps: FxHashSet<VirtReg>,
     /// Each of their operands that reads is known to find a live lane.
     founded: FxHashSet<VirtReg>,
+    /// They lost a read since they were last shrunk, and some lanes may still be live for it.
+    loose: FxHashSet<VirtReg>,
 }
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
@@ -95,6 +99,7 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     let loops = context.analyses.loops(function);
     let mut coalescer = Coalescer {
         debug_values: DebugValues::collect(function, &liveness.slots),
+        may_repeat: blocks_under_back_edges(function, &liveness),
         function,
         liveness,
         journal: &mut context.journal,
@@ -118,6 +123,17 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     Ok(())
 }
 
+/// Every cycle lies within these, even one that is no natural loop.
+fn blocks_under_back_edges(function: &Function, liveness: &Liveness) -> IdVec<BlockId, bool> {
+    let (mut found, mut furthest) = (IdVec::filled(function.block_count(), false), None);
+    for block in function.blocks() {
+        let sources = function.block(block).predecessors().iter().map(|&source| liveness.slots.start(source));
+        furthest = furthest.max(sources.max());
+        found[block] = furthest >= Some(liveness.slots.start(block));
+    }
+    found
+}
+
 impl Coalescer<'_> {
     fn erase(&mut self, inst: InstId) {
         self.liveness.slots.erase(self.function, inst);
@@ -133,10 +149,11 @@ impl Coalescer<'_> {
         self.shrink_lanes(reg, LaneMask::ALL)
     }
 
-    /// The same, where only `lanes` have lost a read.
+    /// The same, where no lanes but `lanes` are known to have lost their last read.
     fn shrink_lanes(&mut self, reg: VirtReg, lanes: LaneMask) -> Vec<InstId> {
         let mut dead = Vec::new();
         self.notes.founded.remove(&reg);
+        let lanes = if self.notes.loose.remove(&reg) { LaneMask::ALL } else { lanes };
         if self.liveness.intervals[reg].shrink(self.function, &self.liveness.slots, (reg, lanes), &mut dead) {
             self.split(reg);
         }
@@ -185,11 +202,16 @@ impl Coalescer<'_> {
 }
 
 impl dead_defs::Observer for Notes {
+    fn will_consider(&mut self, function: &Function, _: &Liveness, inst: InstId) {
+        self.loose.extend(function.inst(inst).regs().filter_map(|operand| operand.reg.virt()));
+    }
+
     fn will_shrink(&mut self, _: &Function, _: &Liveness, reg: VirtReg) {
         self.founded.remove(&reg);
     }
 
     fn did_split(&mut self, _: &mut Function, _: &mut Liveness, new: VirtReg, original: VirtReg) {
+        self.loose.insert(new);
         if self.with_gaps.contains(&original) {
             self.with_gaps.insert(new);
         }

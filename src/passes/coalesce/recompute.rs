@@ -170,6 +170,7 @@ impl Coalescer<'_> {
     }
 
     fn shrink_source(&mut self, source: VirtReg) {
+        self.notes.loose.insert(source);
         if self.to_shrink.contains(&source) {
             return;
         }

@@ -42,6 +42,7 @@ impl Coalescer<'_> {
         self.journal.count("copies that restore a value deleted");
         self.explain(copy, |function| format!("copy deleted: {} still holds the value", function.spelling(to)));
         self.erase(copy);
+        self.notes.loose.insert(from);
         if was_last_use {
             self.shrink(from);
         }

@@ -21,6 +21,9 @@ impl Coalescer<'_> {
         if self.notes.with_gaps.remove(&absorbed) {
             self.notes.with_gaps.insert(kept);
         }
+        if self.notes.loose.remove(&absorbed) || aftermath.is_loose {
+            self.notes.loose.insert(kept);
+        }
         if pair.kept.place.is_some() {
             self.rename(kept, kept, pair.kept.place, &mut aftermath);
         }
