@@ -87,6 +87,8 @@ struct Notes {
     founded: FxHashSet<VirtReg>,
     /// They lost a read since they were last shrunk, and some lanes may still be live for it.
     loose: FxHashSet<VirtReg>,
+    /// Their values are numbered as a join leaves them, so another plan would not change the numbers.
+    joined: FxHashSet<VirtReg>,
 }
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {

@@ -18,6 +18,7 @@ impl Coalescer<'_> {
         let pair = self.with_fewer_operands_absorbed(pair);
         let (kept, absorbed) = (pair.kept.reg, pair.absorbed.reg);
         self.function.set_class(kept, pair.class);
+        self.notes.joined.insert(kept);
         if self.notes.with_gaps.remove(&absorbed) {
             self.notes.with_gaps.insert(kept);
         }

@@ -105,6 +105,7 @@ impl Coalescer<'_> {
 
     /// Takes a register's interval from the code, and changes no flag.
     pub(super) fn refresh(&mut self, reg: VirtReg) {
+        self.notes.joined.remove(&reg);
         let (extender, flow, intervals) = self.liveness.extending(self.function);
         intervals[reg] = extender.compute_interval(flow, reg).0;
     }
