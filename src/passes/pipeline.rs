@@ -175,7 +175,9 @@ impl<'a> Bound<'a> {
         let places: Vec<_> =
             (0..pipeline.len()).filter(|&index| pipeline[index].split('<').next() == Some(name)).collect();
         if let Some(index) = instance.parse().ok().and_then(|instance: usize| places.get(instance)) {
-            return Ok(index + usize::from(matches!(self, Bound::After(_))));
+            // llc counts the narrowing as a part of the pass before it.
+            let length = 1 + usize::from(pipeline.get(index + 1) == Some(&NARROWING));
+            return Ok(index + if matches!(self, Bound::After(_)) { length } else { 0 });
         }
         find_pass(name)?;
         let Some(last) = places.len().checked_sub(1) else {

@@ -98,7 +98,7 @@ impl Variable {
             let limit = stated.peek().map_or(block_end, |next| next.start.min(block_end));
             let mut next = Some(span);
             while let Some(mut span) = next {
-                next = span.extend(function, liveness, limit);
+                next = span.extend(function, liveness, limit, &self.spans);
                 self.spans.push(span);
             }
         }
@@ -107,7 +107,7 @@ impl Variable {
 
 impl Span {
     /// Returns the span that follows, if the values that end this one live on in copies.
-    fn extend(&mut self, function: &Function, liveness: &Liveness, limit: Slot) -> Option<Span> {
+    fn extend(&mut self, function: &Function, liveness: &Liveness, limit: Slot, earlier: &[Span]) -> Option<Span> {
         // A physical register is only known to hold the variable at the point where that is said.
         let is_physical = |location: &Operand| location.as_reg().is_some_and(|location| location.reg.is_physical());
         if self.value.is_nowhere || self.value.locations.iter().all(is_physical) {
@@ -118,7 +118,7 @@ impl Span {
         self.end = self.value.regs().filter_map(end_of).fold(limit, Slot::min).max(self.end);
         let mut value = Some(self.value.clone()).filter(|_| self.end < limit)?;
         for ending in self.value.regs().filter(|&location| end_of(location) == Some(self.end)) {
-            let copy = self.surviving_copy(function, liveness, ending.reg).filter(|_| ending.sub.is_none())?;
+            let copy = self.surviving_copy(function, liveness, ending.reg, earlier).filter(|_| ending.sub.is_none())?;
             value
                 .locations
                 .iter_mut()
@@ -128,13 +128,24 @@ impl Span {
         (value != self.value).then(|| Span { start: self.end, end: liveness.slots.next_moment(self.end), value })
     }
 
-    /// The destination of a copy of `reg` within the span that still holds the value when the span ends.
-    fn surviving_copy(&self, function: &Function, liveness: &Liveness, reg: Reg) -> Option<RegOperand> {
+    /// The destination of a copy of `reg` that still holds the value when the span ends. As in llc, a copy above the
+    /// span counts unless the variable is first said to be something else.
+    fn surviving_copy(
+        &self,
+        function: &Function,
+        liveness: &Liveness,
+        reg: Reg,
+        earlier: &[Span],
+    ) -> Option<RegOperand> {
+        let source = &liveness.intervals[reg.virt()?].main;
         let copies = function.uses(reg).filter(|read| read.operand.sub.is_none() && function.inst(read.inst).is_copy());
         copies.into_iter().find_map(|copy| {
             let (target, slot) = (function.inst(copy.inst).reg(0)?, liveness.slots.of(copy.inst));
             let range = &liveness.intervals[target.reg.virt()?].main;
-            let survives = (self.start..self.end).contains(&slot.early())
+            let next_span = earlier.get(earlier.partition_point(|span| span.end <= slot.early()));
+            let survives = slot.early() < self.end
+                && next_span.is_none_or(|span| span.value == self.value)
+                && source.value_at(slot.early()) == source.value_at(self.start)
                 && range.value_at(self.end)? == range.value_at(slot.reg())?;
             survives.then(|| RegOperand::read(target.reg).part(target.sub))
         })

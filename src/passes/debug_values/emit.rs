@@ -11,12 +11,13 @@ impl DebugValues {
     pub fn emit(self, function: &mut Function, slots: &Slots, assignment: &Assignment) {
         for mut variable in self.variables {
             let mut spans = std::mem::take(&mut variable.spans);
-            spans.iter_mut().for_each(|span| span.value.settle(function, assignment));
+            // As in llc, pieces that end up in one place each get a statement.
             spans.dedup_by(|later, kept| {
                 let continues = kept.end == later.start && kept.value == later.value;
                 kept.end = if continues { later.end } else { kept.end };
                 continues
             });
+            spans.iter_mut().for_each(|span| span.value.settle(function, assignment));
             spans.iter().for_each(|span| variable.emit(function, slots, span));
         }
         for label in self.labels {

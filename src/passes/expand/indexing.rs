@@ -2,7 +2,7 @@
 
 use super::{Expanded, Expansion};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{InstId, NewInst, RegFlags, RegOperand};
+use crate::mir::{InstId, NewInst, Operand, RegFlags, RegOperand};
 use crate::target::Opcode;
 
 /// The bits of `S_SET_GPR_IDX_ON` that say which operand is indexed.
@@ -17,14 +17,17 @@ impl Expansion<'_> {
     }
 
     pub(super) fn expand_indexed_write(&mut self) -> Expanded {
-        let on = self.start_indexing(3, INDEXES_RESULT);
+        let on = self.start_indexing(self.operand(3), INDEXES_RESULT);
         let write = self.write_element(Opcode::V_MOV_B32_indirect_write, 4)?;
         self.finish_indexing(on, write)
     }
 
     pub(super) fn expand_indexed_read(&mut self) -> Expanded {
         let (first, tuple) = self.first_element_and_tuple(3)?;
-        let on = self.start_indexing(2, INDEXES_SOURCE);
+        // llc drops this index's kill flag, and keeps that of a write.
+        let is_undef = self.view().reg(2).is_some_and(RegOperand::is_undef);
+        let index = RegOperand::read(self.physical(2)?).with_if(RegFlags::UNDEF, is_undef);
+        let on = self.start_indexing(index.into(), INDEXES_SOURCE);
         let read = NewInst::new(Opcode::V_MOV_B32_indirect_read).def(self.physical(0)?).operand(first).operand(tuple);
         let read = self.emit(read);
         self.finish_indexing(on, read)
@@ -46,8 +49,8 @@ impl Expansion<'_> {
         Ok(write)
     }
 
-    fn start_indexing(&mut self, index: usize, mode: i64) -> InstId {
-        let on = self.emit(NewInst::new(Opcode::S_SET_GPR_IDX_ON).operand(self.operand(index)).imm(mode));
+    fn start_indexing(&mut self, index: Operand, mode: i64) -> InstId {
+        let on = self.emit(NewInst::new(Opcode::S_SET_GPR_IDX_ON).operand(index).imm(mode));
         self.function.set_flags(on, 3, RegFlags::UNDEF, true);
         on
     }
