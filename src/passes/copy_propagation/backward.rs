@@ -92,6 +92,10 @@ impl Propagator<'_> {
             function.set_reg(inst, index, copy.to);
             function.set_flags(inst, index, RegFlags::RENAMABLE, is_renamable);
         }
+        // A def may be `dead` before a copy that reads it as `undef`.
+        if !function.inst(copy.inst).all_defs_are_dead() {
+            function.set_flags(inst, index, RegFlags::DEAD, false);
+        }
         copy.is_needless = true;
     }
 }

@@ -2,7 +2,7 @@
 
 use super::state::{Ledger, State};
 use crate::analysis::{LiveInterval, LiveRange, Liveness, Slot};
-use crate::mir::{Function, InstId, Place, RegFlags, RegOperand, VirtReg};
+use crate::mir::{Function, Inst, InstId, Place, RegFlags, RegOperand, VirtReg};
 use crate::passes::allocation::Allocation;
 use crate::passes::dead_defs::{self, Observer};
 use crate::target::{LaneMask, RegClass};
@@ -61,6 +61,7 @@ impl State<'_> {
         let keeps_live_lanes =
             |result: RegOperand| result.reads() && !result.sub.lanes().contains(original.lanes_at(slot, LaneMask::ALL));
         let is_same = self.function.inst(source).is_rematerializable()
+            && !reads_own_result(self.function.inst(source))
             && !self.function.inst(source).defs().any(keeps_live_lanes)
             && self.liveness.can_repeat(self.function.inst(source), slot);
         is_same.then_some(source)
@@ -123,6 +124,11 @@ impl State<'_> {
     }
 }
 
+/// A copy of such an instruction would read its new register, which holds nothing yet.
+fn reads_own_result(inst: Inst) -> bool {
+    inst.reg(0).is_some_and(|result| inst.uses().any(|read| read.reads() && read.reg == result.reg))
+}
+
 /// Returns whether the interval can go.
 fn retire(allocation: &mut Allocation, liveness: &mut Liveness, reg: VirtReg) -> bool {
     let was_assigned = allocation.unassign(reg, &liveness.intervals[reg]).is_some();
@@ -149,7 +155,9 @@ impl Observer for Cleanup<'_> {
 
     /// Other pieces of the original may yet want to recompute the value, so its instruction stays as a template.
     fn keeps(&mut self, function: &mut Function, liveness: &mut Liveness, inst: InstId) -> bool {
-        let Some(reg) = self.original_def.filter(|_| function.inst(inst).is_rematerializable()) else { return false };
+        let is_repeatable =
+            |_: &VirtReg| function.inst(inst).is_rematerializable() && !reads_own_result(function.inst(inst));
+        let Some(reg) = self.original_def.filter(is_repeatable) else { return false };
         let (stand_in, assignment) = (function.new_virt_reg_like(reg), &mut self.ledger.allocation.assignment);
         assignment.set_original(stand_in, assignment.original(reg));
         let main = LiveRange::of_dead_defs([liveness.slots.of(inst).reg()]);
