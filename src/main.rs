@@ -1,8 +1,9 @@
+mod allocator;
+
 use std::process::ExitCode;
 
-/// It keeps freed memory and asks for huge pages; with the system allocator, page faults take a third of a run.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::BySize = allocator::BySize;
 
 fn main() -> ExitCode {
     mirc::cli::main()
