@@ -1,6 +1,7 @@
 //! Copies to an AGPR on gfx908, which can write one only from a VGPR or a constant.
 
 use super::Expansion;
+use super::held::HeldValues;
 use super::moves::Move;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Inst, InstId, NewInst, Operand, RegFlags, RegOperand};
@@ -12,6 +13,7 @@ pub(super) struct RecentWrites {
     writes: Vec<(PhysReg, Operand, InstId)>,
     /// The last instruction that `writes` accounts for.
     seen: Option<InstId>,
+    held: HeldValues,
 }
 
 impl RecentWrites {
@@ -25,11 +27,18 @@ impl RecentWrites {
             };
             self.writes.retain(|write| !changes_threads && !spoils(write));
             if inst.opcode() == Opcode::V_ACCVGPR_WRITE_B32_e64 && !inst.is_bundled() && !changes_threads {
-                let is_intact = inst.reg(1).is_none_or(|source| !inst.modifies(source.reg));
+                let source = inst.reg(1).and_then(|source| source.reg.phys());
+                let is_intact = source.is_none_or(|source| !inst.modifies(source) && !self.is_empty_part(inst, source));
                 let written = inst.reg(0).and_then(|written| written.reg.phys()).filter(|_| is_intact);
                 self.writes.extend(written.map(|written| (written, inst.operand(1), inst.id)));
             }
         }
+    }
+
+    /// Whether `write` moves a part of a tuple that holds no value. Only a read beside the tuple verifies then.
+    fn is_empty_part(&mut self, write: Inst, source: PhysReg) -> bool {
+        write.regs().any(|whole| whole.is_implicit() && whole.reg.overlaps(source))
+            && self.held.lacks_any(write, [source].into_iter())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finds masks that name a register with no value. A move from it verifies only beside a read of the whole tuple.
+//! Finds parts of tuples that hold no value. A move from one verifies only beside a read of the whole tuple.
 
 use crate::analysis::LiveUnits;
 use crate::mir::{Inst, InstId, Properties};
