@@ -21,6 +21,11 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// The occupancy that the function has if it uses few enough registers.
+    pub fn most_waves(&self) -> u32 {
+        self.waves_per_eu.1.min(self.work_group_occupancy.1)
+    }
+
     /// `preloaded_sgprs` counts the special arguments that arrive in SGPRs.
     pub fn new(subtarget: &Subtarget, function: &IrFunction, info: &FunctionInfo, preloaded_sgprs: u32) -> Budget {
         let flat_work_group_size = work_group_size(subtarget, function);

@@ -2,7 +2,9 @@
 
 use super::inst::{InstData, widen};
 use super::mentions::{END, Link};
-use super::{BlockId, Details, Function, InstFlags, InstId, MemOperand, Operand, Origin, Reg, RegFlags, RegOperand};
+use super::{
+    BlockId, Details, Function, Inst, InstFlags, InstId, MemOperand, Operand, Origin, Reg, RegFlags, RegOperand,
+};
 use crate::target::{Opcode, PhysReg};
 use smallvec::SmallVec;
 
@@ -79,6 +81,13 @@ impl Function {
 
     pub fn start_of(&self, block: BlockId) -> Place {
         self.blocks[block].first.map_or(Place::End(block), Place::Before)
+    }
+
+    /// Where new code at `place` counts as coming from: the next real instruction.
+    pub fn origin_at(&self, place: Place) -> Origin {
+        let Place::Before(next) = place else { return Origin::default() };
+        let mut following = std::iter::successors(Some(self.inst(next)), |inst| inst.next());
+        following.find(|inst| !inst.is_debug()).map(Inst::origin).unwrap_or_default()
     }
 
     pub fn before_terminators(&self, block: BlockId) -> Place {

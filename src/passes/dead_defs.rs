@@ -15,8 +15,6 @@ pub trait Observer {
         false
     }
 
-    fn will_erase(&mut self, _function: &Function, _inst: InstId) {}
-
     fn will_shrink(&mut self, _function: &Function, _liveness: &Liveness, _reg: VirtReg) {}
 
     /// Whether the interval of a register that no operand names any more may be removed.
@@ -31,8 +29,6 @@ pub trait Observer {
 
     fn did_split(&mut self, _function: &mut Function, _liveness: &mut Liveness, _new: VirtReg, _original: VirtReg) {}
 }
-
-impl Observer for () {}
 
 /// Empties `dead`, the last first.
 pub fn eliminate(
@@ -99,7 +95,6 @@ fn delete(
     if reads_physical {
         keep_physical_reads(function, inst);
     } else if leaves_live_input || !observer.keeps(function, liveness, inst) {
-        observer.will_erase(function, inst);
         liveness.slots.erase(function, inst);
     }
     for reg in emptied {

@@ -1,13 +1,13 @@
 //! `rename-independent-subregs`: lanes of a register that no operand ties together get registers of their own.
 
 use super::{Context, Journal, Pass};
-use crate::analysis::{Components, LiveInterval, LiveRange, Liveness, Partition, Segment, Slot, Slots};
+use crate::analysis::{Components, LiveInterval, LiveRange, Liveness, Partition, Segment, Slot, Slots, phi_read_slot};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, Mention, NewInst, Place, RegFlags, RegOperand, VirtReg};
 use crate::target::{LaneMask, Opcode};
 
 pub const PASS: Pass =
-    Pass { ..Pass::new("rename-independent-subregs", "Gives unrelated lanes of a register separate registers", run) };
+    Pass::new("rename-independent-subregs", "Gives unrelated lanes of a register separate registers", run);
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
     let mut liveness = context.analyses.take_liveness(function);
@@ -43,7 +43,7 @@ impl Webs {
         }
         let mut partition = Partition::new(webs.count);
         for mention in function.mentions(reg).filter(has_value) {
-            let mut named = webs.named_by(mention, interval, &liveness.slots);
+            let mut named = webs.named_by(function, mention, interval, &liveness.slots);
             let first = named.next().unwrap_or(0);
             named.for_each(|other| partition.join(first, other));
         }
@@ -53,9 +53,16 @@ impl Webs {
     }
 
     /// The web of each value that an operand reads or writes.
-    fn named_by(&self, mention: Mention, interval: &LiveInterval, slots: &Slots) -> impl Iterator<Item = usize> {
+    fn named_by<'a>(
+        &'a self,
+        function: &Function,
+        mention: Mention,
+        interval: &'a LiveInterval,
+        slots: &Slots,
+    ) -> impl Iterator<Item = usize> + use<'a> {
         let (operand, base) = (mention.operand, slots.of(mention.inst));
         let slot = if operand.is_def() { base.def(operand.is_early_clobber()) } else { base };
+        let slot = phi_read_slot(function, slots, mention).unwrap_or(slot);
         let subranges = interval.subranges.iter().zip(&self.of_value);
         let named = subranges.filter(move |(subrange, _)| subrange.lanes.overlaps(operand.sub.lanes()));
         named.filter_map(move |(subrange, webs)| Some(webs[subrange.range.value_at(slot)?.index()]))
@@ -72,7 +79,7 @@ fn separate(function: &mut Function, liveness: &mut Liveness, reg: VirtReg, webs
     let whole = liveness.intervals.take(reg);
     for mention in function.mentions(reg).filter(has_value).collect::<Vec<_>>() {
         let Mention { inst, index, operand } = mention;
-        match webs.named_by(mention, &whole, &liveness.slots).next() {
+        match webs.named_by(function, mention, &whole, &liveness.slots).next() {
             Some(0) => {}
             Some(web) => {
                 [index].into_iter().chain(operand.tied_to()).for_each(|index| function.set_reg(inst, index, regs[web]))

@@ -4,6 +4,7 @@ use super::records::{FeatureBits, FeatureRecord, ProcessorRecord};
 use super::tables::*;
 use super::{PhysReg, RegClass};
 use crate::diagnostic::Diagnostic;
+use std::ops::Range;
 
 table_id! {
     /// A feature of `-mattr`. The constants are its name in capitals, with `HAS_` before a leading digit.
@@ -172,6 +173,16 @@ impl Subtarget {
 
     pub fn needs_aligned_vgprs(&self) -> bool {
         self.has(Feature::VGPR_ALIGN2)
+    }
+
+    /// The bits that one step of a scalar load's offset stands for, and the offsets that are sure to encode.
+    pub fn scalar_load_offsets(&self) -> (u32, Range<i64>) {
+        match self.generation {
+            generation if generation < Generation::Gfx8 => (32, 0..1 << 8),
+            Generation::Gfx8 => (8, 0..1 << 20),
+            generation if generation < Generation::Gfx12 => (8, -(1 << 20)..1 << 20),
+            _ => (8, -(1 << 23)..1 << 23),
+        }
     }
 
     pub fn uses_flat_scratch(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Convergence control tokens: where they are made, and what may use them.
 
 use super::{Checked, Mistakes, require};
-use crate::mir::{Function, Inst};
+use crate::mir::{Function, Inst, InstFlags};
 use crate::target::Opcode;
 
 /// Once it has a physical register, a token can no longer be told from other values.
@@ -14,6 +14,13 @@ pub(super) fn makes_token(inst: Inst) -> bool {
 
 /// For a function that has tokens.
 pub(super) fn check(function: &Function, mistakes: &mut Mistakes) {
+    // Nor can a token be told from other values once the allocator has spilled or split it.
+    let moves_token = |inst: Inst| {
+        (inst.slot_store().is_some() || inst.flags().contains(InstFlags::LIVE_RANGE_SPLIT)) && token_count(inst) > 0
+    };
+    if function.all_insts().any(moves_token) {
+        return;
+    }
     for block in function.blocks() {
         let mut follows_convergent = false;
         for inst in function.insts(block) {
@@ -23,10 +30,13 @@ pub(super) fn check(function: &Function, mistakes: &mut Mistakes) {
     }
 }
 
+fn token_count(inst: Inst) -> usize {
+    let defs = inst.uses().filter_map(|operand| inst.function.sole_def(operand.reg.virt()?));
+    defs.filter(|&def| makes_token(inst.function.inst(def))).count()
+}
+
 fn check_inst(inst: Inst, follows_convergent: bool) -> Checked {
-    let (function, opcode) = (inst.function, inst.opcode());
-    let defs = inst.uses().filter_map(|operand| function.sole_def(operand.reg.virt()?));
-    let tokens = defs.filter(|&def| makes_token(function.inst(def))).count();
+    let (function, opcode, tokens) = (inst.function, inst.opcode(), token_count(inst));
     require!(tokens <= 1, inst, "an instruction can use only one convergence token");
     require!(tokens == 0 || inst.is_convergent(), inst, "only a convergent instruction can use a convergence token");
     if matches!(opcode, Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_LOOP) {

@@ -173,8 +173,12 @@ fn check_physical(inst: Inst, index: usize, operand: RegOperand, reg: PhysReg, r
 #[cold]
 fn wrong_class(inst: Inst, index: usize, required: RegClass, found: &str) -> Diagnostic {
     let message = format!("{} must be in `{}`, but {found}", role(inst, index), required.name());
-    let help =
-        (required.name().contains("align2")).then(|| "on this GPU, vector tuples start at even registers".into());
+    let help = match inst.reg(index).is_some_and(|operand| operand.reg == PhysReg::SP_REG) {
+        true => Some("name the stack pointer with `stackPtrOffsetReg` in `machineFunctionInfo`".into()),
+        false => {
+            required.name().contains("align2").then(|| "on this GPU, vector tuples start at even registers".into())
+        }
+    };
     Diagnostic { help, ..Diagnostic::at(inst.operand_span(index), message) }
 }
 

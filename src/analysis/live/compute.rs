@@ -33,6 +33,12 @@ pub fn access_slot(function: &Function, slots: &Slots, Mention { inst, index, op
     slots.of(inst).def(operand.tied_to().and_then(|def| view.reg(def)).is_some_and(|def| def.is_early_clobber()))
 }
 
+/// For an input of a PHI, the last moment of the block that it comes from.
+pub fn phi_read_slot(function: &Function, slots: &Slots, mention: Mention) -> Option<Slot> {
+    let is_input = mention.operand.is_use() && function.inst(mention.inst).is_phi();
+    is_input.then(|| slots.previous_moment(access_slot(function, slots, mention)))
+}
+
 /// The operands that matter to liveness, in list order, and whether any has a kill flag.
 fn accesses(flow: Flow, reg: Reg) -> (Accesses, bool) {
     let (mut accesses, mut has_kills) = (Accesses::new(), false);

@@ -13,7 +13,7 @@ mod slot;
 mod slots;
 
 pub use components::{Components, Partition};
-pub use compute::{access_slot, undefining_slots};
+pub use compute::{access_slot, phi_read_slot, undefining_slots};
 pub use extend::{Extender, Flow};
 pub use interval::{LiveInterval, SubRange};
 pub use range::{LiveQuery, LiveRange, Segment, ValueId};

@@ -140,13 +140,13 @@ impl Lowering<'_, '_> {
     /// Rematerialization may load just the part that it needs, so a wide load counts as loads of four dwords.
     fn wide_constant_load(&mut self, inst: Inst, to: RegOperand) -> Option<()> {
         let (offset, scratch) = (inst.imm(2).filter(|_| inst.is_invariant_load())?, Location::SCRATCH.map(Place::from));
-        let counts_bytes = self.function.subtarget.generation >= Generation::Gfx8;
+        let step = 128 / self.function.subtarget.scalar_load_offsets().0;
         self.read_operand(inst, 1, Role::Data);
         self.write(&scratch);
         self.finish_move(inst, Threads::Wave);
         for (piece, places) in (0..).zip(self.written_places(to).chunks(4)) {
             self.read_places(&scratch, Role::Data, None);
-            self.read_constant(Constant::Immediate(offset.wrapping_add(piece * if counts_bytes { 16 } else { 4 })));
+            self.read_constant(Constant::Immediate(offset.wrapping_add(piece * i64::from(step))));
             self.read_operand(inst, 3, Role::Data);
             self.write(places);
             self.finish(inst, Action::Compute(Opcode::S_LOAD_DWORDX4_IMM, None), Threads::Wave);

@@ -6,18 +6,6 @@ use crate::mir::{BlockId, Function, Inst, Operand, RegOperand, VirtReg};
 use crate::target::{LaneMask, Opcode, PhysReg, RegUnit, UnitSet};
 use smallvec::SmallVec;
 
-/// From the easiest to resolve to the hardest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Interference {
-    Free,
-    /// Only virtual registers, which could be moved, are in the way.
-    Virtual,
-    /// The code names the physical register there.
-    Unit,
-    /// A call clobbers it.
-    Mask,
-}
-
 const LOW_HALVES: u64 = 0x5555_5555_5555_5555;
 
 pub struct Matrix {
@@ -113,24 +101,18 @@ impl Matrix {
         self.masks = None;
     }
 
-    /// The worst that is in the way. It computes the ranges of units that it needs, which clears their kill flags.
+    /// Whether nothing is in the way. It computes the ranges of units that it needs, which clears their kill flags.
     #[inline]
-    pub fn check(
+    pub fn is_free(
         &mut self,
         function: &mut Function,
         liveness: &mut Liveness,
         reg: VirtReg,
         physical: PhysReg,
-    ) -> Interference {
-        if self.is_clobbered(function, liveness, reg, physical) {
-            Interference::Mask
-        } else if self.meets_named_unit(function, liveness, reg, physical) {
-            Interference::Unit
-        } else if self.meets_occupant(&liveness.intervals[reg], physical) {
-            Interference::Virtual
-        } else {
-            Interference::Free
-        }
+    ) -> bool {
+        !self.is_clobbered(function, liveness, reg, physical)
+            && !self.meets_named_unit(function, liveness, reg, physical)
+            && !self.meets_occupant(&liveness.intervals[reg], physical)
     }
 
     /// The distinct register masks that `reg` is live across.

@@ -9,7 +9,7 @@ mod order;
 mod spill_slots;
 
 pub use assignment::Assignment;
-pub use matrix::{Interference, Matrix};
+pub use matrix::Matrix;
 pub use occupants::{Occupant, Occupants};
 pub use order::{Orders, STRESS};
 pub use spill_slots::{SpillSlot, SpillSlots};

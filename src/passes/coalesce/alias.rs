@@ -15,7 +15,7 @@ impl Coalescer<'_> {
         let (view, slot) = (self.function.inst(copy), self.liveness.slots.of(copy));
         let [source, alias] = [pair.kept.reg, pair.absorbed.reg].map(|reg| &self.liveness.intervals[reg]);
         source.main.defs.len() >= FEWEST_VALUES
-            && [pair.kept.reg, pair.absorbed.reg].iter().all(|&reg| !self.debug_values.describe(self.names.of(reg)))
+            && [pair.kept.reg, pair.absorbed.reg].iter().all(|&reg| !self.debug_values.mention(self.names.of(reg)))
             && self.notes.joined.contains(&pair.kept.reg)
             && !pair.is_partial
             && view.is_full_copy()

@@ -37,6 +37,7 @@ impl Coalescer<'_> {
             return Outcome::Removed;
         }
         if self.remove_if_undefined(copy) {
+            // As in llc, this is no progress that would give the other copies another round.
             return Outcome::Never;
         }
         if pair.kept.reg == pair.absorbed.reg {

@@ -7,10 +7,10 @@ use crate::target::SubIndex;
 use rustc_hash::FxHashMap;
 
 /// For each register, the debug values that name it, with the slot that follows each, in order.
-pub struct DebugValues(FxHashMap<VirtReg, Vec<(Slot, InstId)>>);
+pub struct DebugReaders(FxHashMap<VirtReg, Vec<(Slot, InstId)>>);
 
-impl DebugValues {
-    pub fn collect(function: &Function, slots: &Slots) -> DebugValues {
+impl DebugReaders {
+    pub fn collect(function: &Function, slots: &Slots) -> DebugReaders {
         let mut by_reg = FxHashMap::<_, Vec<_>>::default();
         for block in function.blocks() {
             let mut next = slots.end(block);
@@ -23,11 +23,11 @@ impl DebugValues {
                 }
             }
         }
-        DebugValues(by_reg)
+        DebugReaders(by_reg)
     }
 
     /// Whether any names the register that has this name.
-    pub fn describe(&self, name: VirtReg) -> bool {
+    pub fn mention(&self, name: VirtReg) -> bool {
         self.0.contains_key(&name)
     }
 

@@ -1,7 +1,8 @@
 //! The register coalescer: removes copies by giving their two registers one name, or by cheaper means.
 //!
 //! `order` chooses the next copy and `attempt` decides what to try on it. `conflicts` says whether two registers can
-//! be one, and `merge` and `rename` make them so. `undefined` holds the rule for lanes that have no value.
+//! be one, and `merge` and `rename` make them so. `undefined` holds the rule for lanes that have no value,
+//! and `repair` mends the intervals that removing their copies leaves.
 
 mod alias;
 mod attempt;
@@ -15,6 +16,7 @@ mod pair;
 mod recompute;
 mod redundant;
 mod rename;
+mod repair;
 mod reserved;
 mod undefined;
 
@@ -23,7 +25,7 @@ use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, IdVec, InstId, Properties, VirtReg};
 use crate::target::{LaneMask, RegClass};
-use debug_values::DebugValues;
+use debug_values::DebugReaders;
 use names::Names;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -67,7 +69,7 @@ struct Coalescer<'a> {
     may_repeat: IdVec<BlockId, bool>,
     journal: &'a mut Journal,
     limits: Limits,
-    debug_values: DebugValues,
+    debug_values: DebugReaders,
     /// By name, as are `to_widen` and `debug_values`.
     attempts_on_large: FxHashMap<VirtReg, u64>,
     /// Sources of recomputed copies whose intervals are longer than they need be.
@@ -81,7 +83,7 @@ struct Coalescer<'a> {
 /// What is known of registers' intervals, which deleting dead code can change too.
 #[derive(Default)]
 struct Notes {
-    /// Their intervals may leave out lanes that the code seems to define. See `undefined`.
+    /// Their intervals may leave out lanes that the code seems to define. See `repair`.
     with_gaps: FxHashSet<VirtReg>,
     /// Each of their operands that reads is known to find a live lane.
     founded: FxHashSet<VirtReg>,
@@ -100,7 +102,7 @@ fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic>
     }
     let loops = context.analyses.loops(function);
     let mut coalescer = Coalescer {
-        debug_values: DebugValues::collect(function, &liveness.slots),
+        debug_values: DebugReaders::collect(function, &liveness.slots),
         may_repeat: blocks_under_back_edges(function, &liveness),
         function,
         liveness,

@@ -13,7 +13,8 @@ pub fn moved_parts(inst: Inst) -> Option<(Part, Part)> {
     }
     let to = inst.reg(0)?;
     // The copy may be the only def of another register.
-    if inst.operands().len() > 2 && inst.defs().any(|def| def.reg.is_virtual() && def.reg != to.reg && !def.is_dead()) {
+    let is_other = |reg: Reg| !reg.overlaps(to.reg) && reg.phys().is_none_or(|reg| !inst.function.is_reserved(reg));
+    if inst.operands().len() > 2 && inst.defs().any(|def| !def.is_dead() && is_other(def.reg)) {
         return None;
     }
     let (place, from) = match inst.opcode() {

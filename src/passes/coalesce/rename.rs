@@ -3,7 +3,7 @@
 use super::Coalescer;
 use super::merge::Aftermath;
 use super::pair::VirtualPair;
-use crate::analysis::{LiveRange, Slot};
+use crate::analysis::{LiveRange, Slot, phi_read_slot};
 use crate::mir::{InstId, Mention, RegFlags, VirtReg};
 use crate::target::{LaneMask, SubIndex};
 use rustc_hash::FxHashSet;
@@ -60,6 +60,7 @@ impl Coalescer<'_> {
         let unfounded = reading.filter_map(|mention| {
             let lanes = mention.operand.sub.lanes();
             let slot = self.liveness.slots.find(mention.inst)?.early();
+            let slot = phi_read_slot(self.function, &self.liveness.slots, mention).unwrap_or(slot);
             (!interval.has_live_lane(if mention.operand.is_def() { !lanes } else { lanes }, slot))
                 .then_some((mention, slot))
         });
@@ -120,6 +121,7 @@ impl Coalescer<'_> {
             aftermath.has_gaps = true;
         }
         let slot = slots.find(mention.inst).unwrap_or_else(|| slots.before(self.function.inst(mention.inst))).early();
+        let slot = phi_read_slot(self.function, slots, mention).unwrap_or(slot);
         if !interval.has_live_lane(read, slot) {
             self.flag_undefined(reg, mention, slot, aftermath);
         }

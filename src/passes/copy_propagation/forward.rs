@@ -2,13 +2,13 @@
 
 use super::table::{CopyId, SeenCopy};
 use super::{Propagator, matching_part, plain_copy, reads_implicitly, registers};
-use crate::analysis::{LiveUnits, MaskReading, clobbered_units, live_in_units};
+use crate::analysis::{HeldValues, MaskReading, clobbered_units, live_in_units};
 use crate::mir::{BlockId, Inst, InstId, Operand, Properties, RegFlags, RegOperand};
-use crate::target::{PhysReg, RegClass};
+use crate::target::{PhysReg, RegClass, UnitSet};
 
 impl Propagator<'_> {
     pub(super) fn forward_sources(&mut self, block: BlockId, insts: &[InstId]) {
-        let mut unread = Vec::new();
+        let (mut unread, mut held) = (Vec::new(), HeldValues::default());
         for &id in insts {
             if !self.table.is_empty() {
                 let copy = plain_copy(self.function.inst(id));
@@ -17,8 +17,14 @@ impl Propagator<'_> {
                 }
                 self.step_forward(id, &mut unread);
             }
-            if let Some((to, from)) = plain_copy(self.function.inst(id)) {
-                unread.push(self.table.add(id, (to, from), !self.function.is_reserved(to)));
+            let inst = self.function.inst(id);
+            if let Some((to, from)) = plain_copy(inst) {
+                let beyond = read_beyond(inst, to);
+                let is_needed = self.function.is_reserved(to) || !beyond.is_empty() && held.lacks_before(inst, beyond);
+                let copy = self.table.add(id, (to, from), !is_needed);
+                self.table.copies[copy].has_empty_source =
+                    inst.reg(1).is_some_and(RegOperand::is_undef) && held.lacks_before(inst, [from]);
+                unread.push(copy);
             }
         }
         self.drop_unread(block);
@@ -38,8 +44,7 @@ impl Propagator<'_> {
         }
         let Some((written, source)) = again.copy_operands() else { return false };
         // The repeat would make the first copy's `undef` source a real read, which needs a value to be there.
-        if first.reg(1).is_some_and(RegOperand::is_undef) && !source.is_undef() && !is_live_before(first, earlier.from)
-        {
+        if earlier.has_empty_source && !source.is_undef() {
             return false;
         }
         let first = first.id;
@@ -155,13 +160,22 @@ impl Propagator<'_> {
     }
 }
 
-fn is_live_before(inst: Inst, reg: PhysReg) -> bool {
-    let mut live = LiveUnits::at_start(inst.function, inst.block());
-    inst.function
-        .insts(inst.block())
-        .take_while(|other| other.id != inst.id)
-        .for_each(|other| live.step_forward(other));
-    !live.is_free(reg) || !inst.function.header.has(Properties::TRACKS_LIVENESS)
+/// The registers that the block goes on to read, and that only an implicit def of `copy` beyond `to` defines.
+fn read_beyond(copy: Inst, to: PhysReg) -> Vec<PhysReg> {
+    let mut reads = Vec::new();
+    for (_, whole) in registers(copy).filter(|&(def, reg)| def.is_def() && !def.is_dead() && !to.contains(reg)) {
+        let mut beyond = UnitSet::EMPTY;
+        beyond.insert_reg(whole);
+        beyond.remove_reg(to);
+        for inst in copy.later().filter(|inst| !inst.is_debug()) {
+            reads.extend(registers(inst).filter(|&(read, reg)| read.reads() && beyond.covers(reg)).map(|read| read.1));
+            registers(inst).filter(|(def, _)| def.is_def()).for_each(|(_, reg)| beyond.remove_reg(reg));
+            if !beyond.touches(whole) {
+                break;
+            }
+        }
+    }
+    reads
 }
 
 /// Whether the operand's class holds `source`. For a COPY, some class must hold both it and the destination.

@@ -9,11 +9,19 @@ use rustc_hash::FxHashMap;
 
 pub(super) fn collect(function: &mut Function, liveness: &Liveness) -> DebugValues {
     let mut values = DebugValues::default();
-    let mut taken: Vec<InstId> = function.all_insts().filter(|inst| inst.is_debug()).map(|inst| inst.id).collect();
+    let debug = function.all_insts().filter(|inst| inst.is_debug() && !inst.is_inside_bundle());
+    let mut taken: Vec<InstId> = debug.map(|inst| inst.id).collect();
     // Without debug information in the IR they describe nothing, and are just dropped.
     if function.ir().has_debug_info && !taken.is_empty() {
         let mut positions = FxHashMap::default();
-        taken.retain(|&inst| values.record(function.inst(inst), liveness, &mut positions).is_some());
+        let mut previous: Option<(InstId, Slot)> = None;
+        taken.retain(|&id| {
+            let inst = function.inst(id);
+            let in_run = previous.filter(|&(last, _)| inst.previous().is_some_and(|other| other.id == last));
+            let before = in_run.map_or_else(|| liveness.slots.before(inst), |(_, before)| before);
+            previous = Some((id, before));
+            values.record(inst, before, liveness, &mut positions).is_some()
+        });
         let mut scopes = None;
         for (position, variable) in values.variables.iter_mut().enumerate() {
             variable.extend_spans(function, liveness);
@@ -39,10 +47,11 @@ impl DebugValues {
     fn record<'a>(
         &mut self,
         inst: Inst<'a>,
+        before: Slot,
         liveness: &Liveness,
         positions: &mut FxHashMap<Identity<'a>, usize>,
     ) -> Option<()> {
-        let (function, origin, before) = (inst.function, inst.origin(), liveness.slots.before(inst));
+        let (function, origin) = (inst.function, inst.origin());
         let slot = if liveness.slots.inst_at(before).is_some() { before.reg() } else { before };
         let inlined_at = scopes::inlined_at(function, origin);
         if let (Opcode::DBG_LABEL, &[node]) = (inst.opcode(), inst.operands()) {

@@ -2,13 +2,18 @@
 
 use super::{DebugValues, Span, Value, Variable};
 use crate::analysis::{Slot, Slots};
-use crate::mir::{BlockId, Function, Inst, NewInst, Operand, Place, Reg, RegOperand, Symbol, SymbolKind};
+use crate::mir::{
+    BlockId, Function, Inst, InstId, NewInst, Operand, Place, Reg, RegOperand, Symbol, SymbolId, SymbolKind,
+};
 use crate::passes::allocation::Assignment;
 use crate::target::{Opcode, PhysReg};
+use rustc_hash::FxHashMap;
 
 impl DebugValues {
     /// The code must have its physical registers, and `function` still its virtual ones.
     pub fn emit(self, function: &mut Function, slots: &Slots, assignment: &Assignment) {
+        let mut places = Places { slots, known: FxHashMap::default() };
+        let mut expressions = None;
         for mut variable in self.variables {
             let mut spans = std::mem::take(&mut variable.spans);
             // As in llc, pieces that end up in one place each get a statement.
@@ -17,26 +22,35 @@ impl DebugValues {
                 kept.end = if continues { later.end } else { kept.end };
                 continues
             });
-            spans.iter_mut().for_each(|span| span.value.settle(function, assignment));
-            spans.iter().for_each(|span| variable.emit(function, slots, span));
+            spans.iter_mut().for_each(|span| span.value.settle(function, assignment, &mut expressions));
+            spans.iter().for_each(|span| variable.emit(function, &mut places, span));
         }
         for label in self.labels {
-            let place = place_after(function, slots, label.slot);
+            let place = places.after(function, label.slot);
             function.insert(place, NewInst::new(Opcode::DBG_LABEL).operand(label.node).origin(label.origin));
         }
     }
 }
 
+/// The function's symbols by their text, once one is looked for.
+type Expressions = Option<FxHashMap<String, SymbolId>>;
+
+fn intern(function: &mut Function, expressions: &mut Expressions, text: String) -> SymbolId {
+    let symbols = || function.symbols.ids().rev().map(|symbol| (function.symbol_text(symbol).to_owned(), symbol));
+    let known = expressions.get_or_insert_with(|| symbols().collect());
+    *known.entry(text).or_insert_with_key(|text| function.symbols.push(Symbol { text: function.pool.add(text) }))
+}
+
 impl Value {
     /// Replaces each virtual register with its physical register, its stack slot, or nothing.
-    fn settle(&mut self, function: &mut Function, assignment: &Assignment) {
+    fn settle(&mut self, function: &mut Function, assignment: &Assignment, expressions: &mut Expressions) {
         let mut homes = Vec::new();
         let mut new_position = |home| {
             homes.extend((!homes.contains(&home)).then_some(home));
             homes.iter().position(|&known| known == home).unwrap_or_default()
         };
         let positions: Vec<_> =
-            self.locations.iter().map(|&location| new_position(home(location, assignment))).collect();
+            self.locations.iter().map(|&location| new_position(home(function, location, assignment))).collect();
         if self.is_nowhere {
             homes.fill((RegOperand::read(Reg::NONE).into(), None));
         }
@@ -45,8 +59,7 @@ impl Value {
         let is_in_memory = offsets.iter().any(Option::is_some);
         if is_in_memory || homes.len() < positions.len() {
             let text = self.adjusted_expression(function.symbol_text(self.expression), &positions, &offsets);
-            let known = function.symbols.ids().find(|&symbol| function.symbol_text(symbol) == text);
-            self.expression = known.unwrap_or_else(|| function.symbols.push(Symbol { text: function.pool.add(&text) }));
+            self.expression = intern(function, expressions, text);
             self.is_indirect |= is_in_memory && self.opcode == Opcode::DBG_VALUE;
         }
     }
@@ -74,11 +87,11 @@ impl Value {
 }
 
 /// Where a location is after allocation and, if that is a stack slot, at which byte of it.
-fn home(location: Operand, assignment: &Assignment) -> (Operand, Option<u32>) {
+fn home(function: &Function, location: Operand, assignment: &Assignment) -> (Operand, Option<u32>) {
     let Some((reg, sub)) = location.as_reg().and_then(|held| Some((held.reg.virt()?, held.sub))) else {
         return (location, None);
     };
-    match (assignment.physical(reg), assignment.slot(reg)) {
+    match (assignment.physical(reg), assignment.slot(reg).filter(|&slot| !function.header.frame[slot].is_dead)) {
         (None, Some(slot)) => (Operand::Frame(slot), Some(if sub.is_some() { sub.offset_bits() / 8 } else { 0 })),
         (whole, _) => (RegOperand::read(whole.and_then(|whole| whole.part(sub)).unwrap_or(PhysReg::NONE)).into(), None),
     }
@@ -86,12 +99,13 @@ fn home(location: Operand, assignment: &Assignment) -> (Operand, Option<u32>) {
 
 impl Variable {
     /// States the span's value in each of its blocks, and again after each write to one of its registers.
-    fn emit(&self, function: &mut Function, slots: &Slots, span: &Span) {
+    fn emit(&self, function: &mut Function, places: &mut Places, span: &Span) {
+        let slots = places.slots;
         let is_trimmed = self.trimmed_starts.binary_search(&span.start).is_ok();
         let mut start = slots.previous_entry(span.start).filter(|_| is_trimmed).unwrap_or(span.start);
         loop {
             let block_end = slots.end(slots.block_at(start));
-            let mut place = Some(place_after(function, slots, start));
+            let mut place = Some(places.after(function, start));
             while let Some(at) = place {
                 let inst = function.insert(at, self.statement(&span.value));
                 place = after_next_write(function.inst(inst), slots, span);
@@ -115,15 +129,27 @@ impl Variable {
     }
 }
 
-/// After the last instruction at or before `slot`, and after the debug instructions that are there already.
-fn place_after(function: &Function, slots: &Slots, slot: Slot) -> Place {
-    let block: BlockId = slots.block_at(slot);
-    let Some(inst) = slots.inst_up_to(slot) else { return function.place_after_prolog(function.start_of(block), true) };
-    if function.inst(inst).is_terminator() {
-        return function.before_terminators(block);
+struct Places<'a> {
+    slots: &'a Slots,
+    /// By the instruction that they follow, so that a long run of debug instructions is passed only once.
+    known: FxHashMap<InstId, Place>,
+}
+
+impl Places<'_> {
+    /// After the last instruction at or before `slot`, and after the debug instructions that are there already.
+    fn after(&mut self, function: &Function, slot: Slot) -> Place {
+        let block: BlockId = self.slots.block_at(slot);
+        let Some(inst) = self.slots.inst_up_to(slot) else {
+            return function.place_after_prolog(function.start_of(block), true);
+        };
+        if function.inst(inst).is_terminator() {
+            return function.before_terminators(block);
+        }
+        *self.known.entry(inst).or_insert_with(|| {
+            let next = function.inst(inst).later().find(|inst| !inst.is_inside_bundle() && !inst.is_debug_or_probe());
+            next.map_or(Place::End(block), |next| Place::Before(next.id))
+        })
     }
-    let next = function.inst(inst).later().find(|inst| !inst.is_inside_bundle() && !inst.is_debug_or_probe());
-    next.map_or(Place::End(block), |next| Place::Before(next.id))
 }
 
 fn after_next_write(statement: Inst, slots: &Slots, span: &Span) -> Option<Place> {

@@ -86,13 +86,18 @@ impl DebugValues {
     pub fn follow_split(&mut self, old: VirtReg, pieces: &[VirtReg], liveness: &Liveness) {
         let Some(variables) = self.held_in.get(&old).cloned() else { return };
         for &piece in pieces {
+            let range = &liveness.intervals[piece].main;
+            let Some((first, last)) = range.segments.first().zip(range.segments.last()) else { continue };
             for &variable in &variables {
-                let spans = &mut self.variables[variable].spans;
-                let mut cut = Vec::with_capacity(spans.len());
-                spans.drain(..).for_each(|span| span.cut(old, piece, &liveness.intervals[piece].main, &mut cut));
-                *spans = cut;
+                let (spans, mut cut) = (&mut self.variables[variable].spans, Vec::new());
+                let met = spans.partition_point(|span| span.end <= first.start)
+                    ..spans.partition_point(|span| span.start < last.end);
+                if !met.is_empty() {
+                    spans[met.clone()].iter().for_each(|span| span.clone().cut(old, piece, range, &mut cut));
+                    spans.splice(met, cut);
+                    self.held_in.entry(piece).or_default().push(variable);
+                }
             }
-            self.held_in.entry(piece).or_default().extend(&variables);
         }
     }
 }

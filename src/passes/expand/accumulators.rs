@@ -1,8 +1,8 @@
 //! Copies to an AGPR on gfx908, which can write one only from a VGPR or a constant.
 
 use super::Expansion;
-use super::held::HeldValues;
 use super::moves::Move;
+use crate::analysis::HeldValues;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Inst, InstId, NewInst, Operand, RegFlags, RegOperand};
 use crate::target::{Opcode, PhysReg, RegClass};
@@ -10,6 +10,7 @@ use crate::target::{Opcode, PhysReg, RegClass};
 /// The writes of AGPRs in a block whose source still has the value that was written, for the threads now active.
 #[derive(Default)]
 pub(super) struct RecentWrites {
+    /// Each AGPR, its source, and an instruction up to which no read kills that source.
     writes: Vec<(PhysReg, Operand, InstId)>,
     /// The last instruction that `writes` accounts for.
     seen: Option<InstId>,
@@ -38,7 +39,7 @@ impl RecentWrites {
     /// Whether `write` moves a part of a tuple that holds no value. Only a read beside the tuple verifies then.
     fn is_empty_part(&mut self, write: Inst, source: PhysReg) -> bool {
         write.regs().any(|whole| whole.is_implicit() && whole.reg.overlaps(source))
-            && self.held.lacks_any(write, [source].into_iter())
+            && self.held.lacks_before(write, [source])
     }
 }
 
@@ -68,15 +69,14 @@ impl Expansion<'_> {
     /// The VGPR or constant that `accumulator` was written from, if it can be read again here. It is then kept alive.
     fn revive_source(&mut self, accumulator: PhysReg) -> Option<Operand> {
         self.state.recent_writes.catch_up(self.function.inst(self.inst));
-        let &(_, source, write) = self.state.recent_writes.writes.iter().find(|write| write.0 == accumulator)?;
-        if let Some(source) = source.as_reg() {
-            let mut next = Some(write);
-            while let Some(inst) = next.filter(|&inst| inst != self.inst) {
-                self.function.set_flags_where(inst, RegFlags::KILL, false, |read| read.reg.overlaps(source.reg));
-                next = self.function.inst(inst).next().map(|next| next.id);
-            }
+        let (_, source, unkilled) = self.state.recent_writes.writes.iter_mut().find(|write| write.0 == accumulator)?;
+        let Some(source) = source.as_reg() else { return Some(*source) };
+        let mut next = Some(*unkilled);
+        while let Some(inst) = next.filter(|&inst| inst != self.inst) {
+            self.function.set_flags_where(inst, RegFlags::KILL, false, |read| read.reg.overlaps(source.reg));
+            (*unkilled, next) = (inst, self.function.inst(inst).next().map(|next| next.id));
         }
-        Some(self.function.inst(write).operand(1))
+        Some(RegOperand::new(source.reg, source.flags - RegFlags::KILL).into())
     }
 
     /// Neighbouring AGPRs take turns among three VGPRs, where two more are free, to hide the wait between the moves.

@@ -32,7 +32,7 @@ impl Expansion<'_> {
         self.check_copy(copy)?;
         let pieces = if copy.to == copy.from { SmallVec::new() } else { self.pieces(copy, lanes) };
         let mut last = None;
-        if self.state.held.lacks_any(self.function.inst(self.inst), pieces.iter().map(|piece| piece.from)) {
+        if self.state.held.lacks_before(self.function.inst(self.inst), pieces.iter().map(|piece| piece.from)) {
             last = Some(self.copy_tuple(copy, &pieces)?);
         } else {
             for piece in pieces {
@@ -60,7 +60,7 @@ impl Expansion<'_> {
     pub(super) fn expand_subregister_copy(&mut self) -> Expanded {
         let (whole, from) = (self.physical(0)?, self.move_of(2)?);
         let to = self.part(whole, self.operand(3).as_sub_index())?;
-        if self.view().all_defs_are_dead() || to == from.from {
+        if self.view().all_defs_are_dead() || to == from.from || self.view().reg(2).is_some_and(RegOperand::is_undef) {
             self.function.remove_operand(self.inst, 3);
             self.function.remove_operand(self.inst, 1);
             return self.turn_into(Opcode::KILL);

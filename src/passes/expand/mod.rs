@@ -3,19 +3,18 @@
 mod accumulators;
 mod bundle;
 mod copies;
-mod held;
 mod indexing;
 mod moves;
 mod pseudos;
 mod wide_moves;
 
 use super::{Context, Journal, Pass};
+use crate::analysis::HeldValues;
 use crate::analysis::LiveUnits;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, Inst, InstId, NewInst, Operand, Place};
 use crate::target::{Feature, Opcode, PhysReg, SubIndex};
 use accumulators::RecentWrites;
-use held::HeldValues;
 
 pub const PASS: Pass = Pass {
     aliases: &["post-ra-pseudos"],

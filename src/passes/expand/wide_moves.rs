@@ -20,12 +20,12 @@ impl Expansion<'_> {
             return self.turn_into(Opcode::V_MOV_B64_e32);
         }
         let can_pack = self.has(Feature::GFX90A_INSTS) && is_aligned;
-        let packed = match self.source_halves(1)? {
-            [Operand::Imm(low), Operand::Imm(high)] => {
+        let packed = match source.as_imm().map(halves_of) {
+            Some([low, high]) => {
                 let is_splat = low == high && self.function.subtarget.is_inline_value(low, ValueType::Int32);
                 is_splat.then(|| packed_move(to, Operand::Imm(low), SELECT_FOR_HIGH))
             }
-            _ => Some(self.physical(1)?)
+            None => Some(self.physical(1)?)
                 .filter(|from| !from.is_agpr())
                 .map(|from| packed_move(to, self.source_part(1, from).into(), SELECT_FOR_LOW | SELECT_FOR_HIGH)),
         };
@@ -68,7 +68,7 @@ impl Expansion<'_> {
 
     fn source_halves(&self, index: usize) -> Result<[Operand; 2], Diagnostic> {
         Ok(match self.operand(index) {
-            Operand::Imm(value) => [value, value >> 32].map(|half| Operand::Imm((half as i32).into())),
+            Operand::Imm(value) => halves_of(value).map(Operand::Imm),
             _ => self.halves(self.physical(index)?)?.map(|half| self.source_part(index, half).into()),
         })
     }
@@ -95,6 +95,10 @@ impl Expansion<'_> {
         }
         self.erase()
     }
+}
+
+fn halves_of(value: i64) -> [i64; 2] {
+    [value, value >> 32].map(|half| (half as i32).into())
 }
 
 /// The low half goes first, unless it would overwrite the source of the high one.

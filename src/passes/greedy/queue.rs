@@ -7,7 +7,8 @@ use crate::mir::{Function, IdVec, VirtReg};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-/// A register only moves on through these, which is why allocation ends.
+/// Each failure moves a register on, which is why allocation ends. It goes back only if it comes apart, or once for
+/// a waterfall loop.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     /// Not queued yet.

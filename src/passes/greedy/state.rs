@@ -7,7 +7,7 @@ use super::spill::ShortCopies;
 use super::vacancy::KnownUnits;
 use crate::analysis::{Frequencies, LiveInterval, Liveness, Loops};
 use crate::mir::{Function, IdVec, InstId, VirtReg};
-use crate::passes::allocation::{Allocation, Interference, Orders, SpillSlots};
+use crate::passes::allocation::{Allocation, Orders, SpillSlots};
 use crate::passes::debug_values::DebugValues;
 use crate::passes::{Context, Journal, Settings};
 use crate::target::PhysReg;
@@ -152,7 +152,7 @@ impl<'a> State<'a> {
 
     #[inline]
     pub fn is_free(&mut self, reg: VirtReg, physical: PhysReg) -> bool {
-        self.allocation.matrix.check(self.function, &mut self.liveness, reg, physical) == Interference::Free
+        self.allocation.matrix.is_free(self.function, &mut self.liveness, reg, physical)
     }
 
     /// Whether something that cannot be moved keeps `reg` out of `physical`.

@@ -1,9 +1,9 @@
 //! Hoisting after allocation. An instruction leaves an outermost loop if it alone writes its register there, and
 //! nothing there writes what it reads.
 
-use super::nest::{Nest, move_to_preheader};
-use crate::analysis::{LoopId, MaskReading, clobbered_units, live_in_units};
-use crate::mir::{BlockId, FrameIndex, Function, Inst, InstId, Operand, Properties, Reg, RegFlags, RegOperand};
+use super::nest::{Nest, move_to_preheader, shared_with_terminators};
+use crate::analysis::{HeldValues, LoopId, MaskReading, clobbered_units, live_in_units};
+use crate::mir::{BlockId, FrameIndex, Function, Inst, InstId, Operand, Properties, RegFlags, RegOperand};
 use crate::passes::Journal;
 use crate::target::{Opcode, PhysReg, UnitSet};
 use rustc_hash::FxHashSet;
@@ -54,6 +54,7 @@ enum Obstacle {
     InputChanges(PhysReg),
     SlotChanges,
     Terminator(PhysReg),
+    InputAbsent,
     Other(&'static str),
 }
 
@@ -62,6 +63,7 @@ impl Obstacle {
         let reason = match self {
             Obstacle::ResultTaken(reg) => format!("${} holds other values in the loop too", reg.name()),
             Obstacle::InputChanges(reg) => format!("${} may change in the loop", reg.name()),
+            Obstacle::InputAbsent => "an input is listed as live, but holds no value in the preheader".into(),
             Obstacle::SlotChanges => "the loop stores to its slot".into(),
             Obstacle::Terminator(reg) => format!("the preheader's terminators use or write ${}", reg.name()),
             Obstacle::Other(reason) => reason.into(),
@@ -167,10 +169,11 @@ impl Effects {
         preheader: BlockId,
         journal: &mut Journal,
     ) -> Vec<PhysReg> {
-        let mut results = Vec::new();
+        let (mut results, mut held) = (Vec::new(), HeldValues::default());
         for candidate in std::mem::take(&mut self.candidates) {
             let inst = function.inst(candidate.inst);
-            let obstacle = self.obstacle(inst, &candidate).or_else(|| terminator_obstacle(inst, preheader));
+            let obstacle =
+                self.obstacle(inst, &candidate).or_else(|| self.preheader_obstacle(inst, preheader, &mut held));
             if let Some(obstacle) = obstacle.or_else(|| unlisted_value_obstacle(function, header, candidate.result)) {
                 self.stays.push((candidate.inst, obstacle));
                 continue;
@@ -192,18 +195,16 @@ impl Effects {
             self.changed_input(inst).map(Obstacle::InputChanges)
         }
     }
-}
 
-/// The instruction would go before the preheader's terminators, so it must not depend on them, nor they on it.
-fn terminator_obstacle(inst: Inst, preheader: BlockId) -> Option<Obstacle> {
-    let first = inst.function.first_terminator(preheader)?;
-    let theirs = std::iter::once(first).chain(first.later()).flat_map(Inst::regs);
-    let conflicts = |ours: &RegOperand| {
-        theirs
-            .clone()
-            .any(|other| (ours.is_def() || other.is_def()) && ours.reg != Reg::NONE && ours.reg.overlaps(other.reg))
-    };
-    inst.regs().find(conflicts)?.reg.phys().map(Obstacle::Terminator)
+    fn preheader_obstacle(&self, inst: Inst, preheader: BlockId, held: &mut HeldValues) -> Option<Obstacle> {
+        if let Some(reg) = shared_with_terminators(inst, preheader) {
+            return reg.phys().map(Obstacle::Terminator);
+        }
+        let function = inst.function;
+        let last = function.insts(preheader).rfind(|inst| !inst.is_terminator() && !inst.is_debug());
+        let inputs = physical(inst.uses().filter(|read| read.reads()));
+        (self.is_exact && held.lacks_after(function, preheader, last, inputs)).then_some(Obstacle::InputAbsent)
+    }
 }
 
 /// Live-in lists leave out reserved registers such as M0, so only a search tells whether the loop needs one's old value.

@@ -2,7 +2,7 @@
 
 use super::HOIST_LOADS;
 use crate::analysis::{Dominators, LoopId, Loops};
-use crate::mir::{BlockId, Function, IdVec, Inst, InstId, MemBase, Text};
+use crate::mir::{BlockId, Function, IdVec, Inst, InstId, MemBase, Reg, RegOperand, Text};
 use crate::passes::{Context, Journal};
 use crate::target::Opcode;
 use std::cell::OnceCell;
@@ -109,6 +109,18 @@ impl Nest {
 fn may_change_memory(inst: Inst) -> bool {
     let has_effects = inst.has_side_effects() && inst.opcode() != Opcode::PSEUDO_PROBE;
     inst.may_store() || inst.is_call() || has_effects || inst.may_load() && inst.has_ordered_access()
+}
+
+/// The instruction would go before the preheader's terminators, so it must not depend on them, nor they on it.
+pub(super) fn shared_with_terminators(inst: Inst, preheader: BlockId) -> Option<Reg> {
+    let first = inst.function.first_terminator(preheader)?;
+    let theirs = std::iter::once(first).chain(first.later()).flat_map(Inst::regs);
+    let conflicts = |ours: &RegOperand| {
+        theirs
+            .clone()
+            .any(|other| (ours.is_def() || other.is_def()) && ours.reg != Reg::NONE && ours.reg.overlaps(other.reg))
+    };
+    inst.regs().find(conflicts).map(|operand| operand.reg)
 }
 
 pub(super) fn move_to_preheader(function: &mut Function, inst: InstId, preheader: BlockId, journal: &mut Journal) {

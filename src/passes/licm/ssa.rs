@@ -1,14 +1,14 @@
 //! Hoisting before allocation: what is invariant, and whether it is worth a register all through the loop.
 
 use super::duplicates::{self, Duplicates};
-use super::nest::{Nest, move_to_preheader};
+use super::nest::{Nest, move_to_preheader, shared_with_terminators};
 use super::pressure::{self, Pressure};
 use super::{AVOID_SPECULATION, HOIST_CHEAP};
 use crate::analysis::LoopId;
 use crate::mir::{BlockId, Function, Inst, InstId, Reg, RegOperand};
 use crate::passes::{Context, Journal};
 use crate::target::{Opcode, PhysReg};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 /// Each arm of a switch this wide runs too seldom to hoist from.
@@ -24,6 +24,7 @@ pub(super) fn hoist(function: &mut Function, nest: &Nest, context: &mut Context)
         pressure: Pressure::new(function),
         duplicates: Duplicates::default(),
         is_constant: FxHashMap::default(),
+        feeds_no_phi: FxHashSet::default(),
         block_always_runs: None,
         hoists_cheap: context.options.is_on(HOIST_CHEAP.name),
         avoids_speculation: context.options.switch(AVOID_SPECULATION.name).unwrap_or(true),
@@ -84,8 +85,8 @@ impl Hoister<'_, '_> {
         let insts: Vec<_> = self.function.bundles(block).map(|inst| inst.id).collect();
         for inst in insts {
             let mut verdict = Ok(());
-            let target = targets.iter().rev().find(|&&(id, _)| {
-                verdict = self.judge.decide(self.function.inst(inst), id);
+            let target = targets.iter().rev().find(|&&(id, preheader)| {
+                verdict = self.judge.decide(self.function.inst(inst), id, preheader);
                 verdict.is_ok()
             });
             if let Some(&(_, preheader)) = target {
@@ -110,6 +111,7 @@ impl Hoister<'_, '_> {
         let span = function.inst(inst).origin().span;
         let twin = judge.duplicates.find(function.inst(inst), &judge.nest.dominators);
         if twin.is_some_and(|twin| duplicates::replace(function, inst, twin)) {
+            judge.feeds_no_phi.clear();
             self.journal.count("duplicates removed");
             self.journal.explain_at(span, || "removed: a preheader already computes this".into());
             return;
@@ -127,6 +129,8 @@ struct Judge<'a> {
     pressure: Pressure,
     duplicates: Duplicates,
     is_constant: FxHashMap<PhysReg, bool>,
+    /// Copies whose readers have been searched in vain.
+    feeds_no_phi: FxHashSet<(InstId, LoopId)>,
     /// llc keeps the first answer for a block, whichever loop around it is asked about later.
     block_always_runs: Option<bool>,
     hoists_cheap: bool,
@@ -134,11 +138,14 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn decide(&mut self, inst: Inst, id: LoopId) -> Verdict {
+    fn decide(&mut self, inst: Inst, id: LoopId, preheader: BlockId) -> Verdict {
         let nest = self.nest;
         let always_runs = || self.always_runs(inst, id) && nest.always_runs(inst.function, id, inst.block());
         nest.obstacle(inst, id, always_runs).map_or(Ok(()), Err)?;
         self.check_invariant(inst, id, Reg::NONE)?;
+        if shared_with_terminators(inst, preheader).is_some() {
+            return Err("the preheader's terminators use or write one of its registers");
+        }
         self.check_profit(inst, id)
     }
 
@@ -167,7 +174,8 @@ impl Judge<'_> {
                 if operand.is_use() && !self.is_constant(function, reg) && !inst.is_ignorable_use(operand) {
                     return Err("it reads a physical register that may change");
                 }
-                let is_live = || !operand.is_dead() || function.block(self.nest.loops[id].header).has_live_in(reg);
+                let live_ins = &function.block(self.nest.loops[id].header).live_ins;
+                let is_live = || !operand.is_dead() || live_ins.iter().any(|live| live.reg.overlaps(reg));
                 if operand.is_def() && is_live() {
                     return Err("it writes a live physical register");
                 }
@@ -218,9 +226,9 @@ impl Judge<'_> {
     }
 
     /// Whether a result reaches a PHI in the loop or at an exit, directly or through copies in the loop.
-    fn feeds_phi(&self, inst: Inst, id: LoopId) -> bool {
+    fn feeds_phi(&mut self, inst: Inst, id: LoopId) -> bool {
         let (function, loops) = (inst.function, &self.nest.loops);
-        let mut pending: SmallVec<[Inst; 4]> = smallvec![inst];
+        let (mut pending, mut seen): (SmallVec<[Inst; 4]>, _) = (smallvec![inst], FxHashSet::default());
         while let Some(source) = pending.pop() {
             let results =
                 source.defs().filter_map(|def| def.reg.virt()).filter(|&reg| function.sole_def(reg).is_some());
@@ -229,11 +237,13 @@ impl Judge<'_> {
                 if reader.is_phi() && function.block(reader.block()).predecessors().iter().any(is_inside) {
                     return true;
                 }
-                if reader.is_copy() && reader.id != inst.id && is_inside(&reader.block()) {
+                let is_new = !self.feeds_no_phi.contains(&(reader.id, id));
+                if reader.is_copy() && is_inside(&reader.block()) && is_new && seen.insert((reader.id, id)) {
                     pending.push(reader);
                 }
             }
         }
+        self.feeds_no_phi.extend(seen);
         false
     }
 }

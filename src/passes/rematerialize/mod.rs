@@ -32,8 +32,7 @@ pub const PASS: Pass = Pass {
 };
 
 fn run(function: &mut Function, context: &mut Context) -> Result<(), Diagnostic> {
-    let budget = function.header.info.budget;
-    let most = budget.waves_per_eu.1.min(budget.work_group_occupancy.1);
+    let most = function.header.info.budget.most_waves();
     let goal = context.parameters.number(WAVES).map_or(most, |waves| waves.clamp(1, most.into()) as u32);
     let mut liveness = context.analyses.take_liveness(function);
     let start = Load::of(function, &liveness);

@@ -72,7 +72,7 @@ fn check_all_assigned(function: &Function, allocation: &Allocation) -> Result<()
     let Some(mention) = unassigned.flat_map(|reg| function.mentions(reg)).next() else { return Ok(()) };
     let span = function.inst(mention.inst).operand_span(mention.index);
     let message = format!("`{}` has not been given a register", function.spelling(mention.operand.reg));
-    Err(Diagnostic::at(span, message).with_help("run `greedy` first, or use `virtregrewriter<no-clear-vregs>`"))
+    Err(Diagnostic::at(span, message).with_help("run `greedy` just before, or use `virtregrewriter<no-clear-vregs>`"))
 }
 
 /// For an instruction that has just been rewritten. Allocators do not put tied operands or the parts of a tuple together.

@@ -41,7 +41,8 @@ pub fn record(steps: &[Step], function: &mut Function, context: &Context) {
         spill_slots.map(|(_, slot)| segments(&slot.range)).collect::<Vec<_>>().join(";"),
     ];
     let fields = fields.join("|");
-    function.header.allocation_history = function.pool.add(&format!("{fields}|{}", checksum(function, &fields)));
+    let sum = checksum(function, &fields, &Moves::default());
+    function.header.allocation_history = function.pool.add(&format!("{fields}|{sum}"));
 }
 
 /// Takes the comment out of the header, and obeys it if `steps` go on from a rewriter and the code is still the same.
@@ -59,8 +60,9 @@ fn obey(text: &str, function: &mut Function, context: &mut Context) -> Option<()
     let [dead, vacant, spill_slots, ranges] = fields.split('|').collect::<Vec<_>>().try_into().ok()?;
     let has_classes =
         function.virt_regs().all(|reg| function.virt_reg(reg).class.is_some() || !function.is_mentioned(reg));
-    renumber_frame(function, &numbers(dead)?);
-    (has_classes && stated == checksum(function, fields)).then_some(())?;
+    let (objects, moves) = earlier_frame(function, &numbers(dead)?);
+    (has_classes && stated == checksum(function, fields, &moves)).then_some(())?;
+    renumber_frame(function, objects, &moves);
 
     // The rewriter's kill flags are right, and only computing liveness anew would clear them.
     let operands = function
@@ -87,14 +89,15 @@ fn numbers(list: &str) -> Option<Vec<usize>> {
 }
 
 /// Covers all that the fields depend on: the blocks, the order of instructions, and their stack objects.
-fn checksum(function: &Function, fields: &str) -> String {
+fn checksum(function: &Function, fields: &str, moves: &Moves) -> String {
     let mut hasher = FxHasher::default();
     fields.hash(&mut hasher);
     for block in function.blocks() {
         function.block(block).successors().hash(&mut hasher);
         for inst in function.insts(block).filter(|inst| !inst.is_debug()) {
             (inst.opcode(), inst.is_inside_bundle()).hash(&mut hasher);
-            inst.operands().iter().filter_map(|operand| operand.as_frame()).for_each(|index| index.hash(&mut hasher));
+            let objects = inst.operands().iter().filter_map(|operand| operand.as_frame());
+            objects.for_each(|index| moves.get(&index).unwrap_or(&index).hash(&mut hasher));
         }
     }
     format!("{:016x}", hasher.finish())
@@ -129,25 +132,30 @@ fn read_spill_slot(function: &Function, order: &[Slot], slot: &str, range: &str)
     Some((FrameIndex(index as i32), slot))
 }
 
-/// Undoes what reading does: it closes the gaps of dead objects, and reverses the fixed ones.
-fn renumber_frame(function: &mut Function, dead: &[usize]) {
-    let frame = &mut function.header.frame;
+/// Reading closes the gaps of dead objects, and reverses the fixed ones. Returns the objects as they were, and the way back.
+fn earlier_frame(function: &Function, dead: &[usize]) -> (Vec<StackObject>, Moves) {
+    let frame = &function.header.frame;
     let fixed_count = frame.fixed_objects.len() as i32;
     let mut moves: Moves =
         (1..=fixed_count).map(|depth| (FrameIndex(-depth), FrameIndex(depth - fixed_count - 1))).collect();
-    frame.fixed_objects.reverse();
-    let (mut live, mut dead) = (std::mem::take(&mut frame.objects).into_iter().zip(0..), dead.iter().peekable());
+    let (mut objects, mut live, mut dead) = (Vec::new(), frame.objects.iter().zip(0..), dead.iter().peekable());
     loop {
-        if dead.next_if_eq(&&frame.objects.len()).is_some() {
-            frame.objects.push(StackObject { is_dead: true, align: 1, ..StackObject::default() });
+        if dead.next_if_eq(&&objects.len()).is_some() {
+            objects.push(StackObject { is_dead: true, align: 1, ..StackObject::default() });
         } else if let Some((object, old)) = live.next() {
-            moves.insert(FrameIndex(old), FrameIndex(frame.objects.len() as i32));
-            frame.objects.push(object);
+            moves.insert(FrameIndex(old), FrameIndex(objects.len() as i32));
+            objects.push(object.clone());
         } else {
-            break;
+            return (objects, moves);
         }
     }
+}
+
+fn renumber_frame(function: &mut Function, objects: Vec<StackObject>, moves: &Moves) {
+    let frame = &mut function.header.frame;
+    frame.objects = objects;
+    frame.fixed_objects.reverse();
     let named = [&mut frame.stack_protector, &mut frame.function_context, &mut function.header.info.scavenge_slot];
     named.into_iter().flatten().for_each(|index| *index = moves.get(index).copied().unwrap_or(*index));
-    rename_slots(function, &mut Default::default(), &moves);
+    rename_slots(function, &mut Default::default(), moves);
 }

@@ -3,7 +3,7 @@
 use crate::analysis::{Liveness, Slot};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Inst, InstId, Mention, RegOperand, VirtReg};
-use crate::passes::allocation::{Allocation, Assignment, Interference};
+use crate::passes::allocation::{Allocation, Assignment};
 use crate::passes::{Context, Pass};
 use crate::target::{Feature, Generation, OperandName, PhysReg, RegClass};
 use smallvec::SmallVec;
@@ -123,6 +123,6 @@ fn find_row(
         }
         allocation.reassign(liveness, addresses, &[]);
         let mut pairs = addresses.iter().zip(*row);
-        pairs.all(|(&reg, &physical)| allocation.matrix.check(function, liveness, reg, physical) == Interference::Free)
+        pairs.all(|(&reg, &physical)| allocation.matrix.is_free(function, liveness, reg, physical))
     })
 }

@@ -4,9 +4,10 @@ use super::unspill::unspill;
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Inst, InstId, VirtReg};
-use crate::passes::allocation::{Allocation, Interference, Orders, STRESS};
+use crate::passes::allocation::{Allocation, Orders, STRESS};
 use crate::passes::{Context, Journal, Pass};
 use crate::target::{Feature, GcnFlags, Opcode, OperandName, PhysReg, RegClass, Relation};
+use rustc_hash::FxHashSet;
 
 pub const PASS: Pass = Pass {
     options: &[STRESS],
@@ -46,7 +47,7 @@ impl Chain {
     /// `None` if one of its registers has to be a VGPR.
     fn around(function: &Function, inst: InstId, start: VirtReg) -> Option<Chain> {
         let mut chain = Chain { insts: vec![inst], regs: vec![start] };
-        let mut waiting = vec![start];
+        let (mut waiting, mut seen) = (vec![start], FxHashSet::from_iter([start]));
         while let Some(reg) = waiting.pop() {
             let old = function.class(reg);
             let mut class = Some(function.subtarget.widest_legal_class(old)).filter(|&class| class != old)?;
@@ -61,7 +62,7 @@ impl Chain {
                     [OperandName::VDST, OperandName::SRC2].into_iter().filter_map(|name| user.named(name)?.as_reg())
                 {
                     let linked = linked.reg.virt()?;
-                    if !chain.regs.contains(&linked) {
+                    if seen.insert(linked) {
                         chain.regs.push(linked);
                         waiting.push(linked);
                     }
@@ -138,8 +139,7 @@ impl Mover<'_> {
         let mut choices =
             preferred.filter(|&reg| class.contains(reg)).into_iter().chain(self.orders.order(class).iter().copied());
         let matrix = &mut self.allocation.matrix;
-        let physical = choices
-            .find(|&physical| matrix.check(self.function, self.liveness, reg, physical) == Interference::Free)?;
+        let physical = choices.find(|&physical| matrix.is_free(self.function, self.liveness, reg, physical))?;
         self.allocation.assign(reg, &self.liveness.intervals[reg], physical);
         Some(class)
     }

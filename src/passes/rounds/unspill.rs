@@ -3,7 +3,7 @@
 use crate::analysis::{LiveInterval, Liveness};
 use crate::mir::{FrameIndex, Function, InstId, NewInst, Place, RegOperand, VirtReg};
 use crate::passes::Context;
-use crate::passes::allocation::{Allocation, Interference, Orders, SpillSlots};
+use crate::passes::allocation::{Allocation, Orders, SpillSlots};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -19,8 +19,7 @@ pub fn unspill(function: &mut Function, context: &mut Context, liveness: &mut Li
         let reg = VirtReg::new(function.virt_reg_count());
         liveness.intervals.put(reg, LiveInterval { main: slot.range.clone(), ..LiveInterval::default() });
         let mut order = orders.order(slot.class).iter().copied();
-        let free =
-            order.find(|&physical| allocation.matrix.check(function, liveness, reg, physical) == Interference::Free);
+        let free = order.find(|&physical| allocation.matrix.is_free(function, liveness, reg, physical));
         liveness.intervals.remove(reg);
         allocation.matrix.forget_intervals();
         let Some(physical) = free else { continue };

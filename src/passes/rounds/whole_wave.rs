@@ -5,7 +5,7 @@ use super::with_kept_liveness;
 use crate::analysis::Liveness;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, InstId, Mention, NewInst, Place, RegFlags, RegOperand, VirtReg};
-use crate::passes::allocation::{Allocation, Interference, Orders};
+use crate::passes::allocation::{Allocation, Orders};
 use crate::passes::{Context, Pass, Setting};
 use crate::target::{Opcode, PhysReg};
 
@@ -87,8 +87,7 @@ fn choose_registers(
         }
         let (class, order) = (function.class(reg), orders.order(function.class(reg)));
         let mut unnamed = order.iter().copied().filter(|&physical| !usage.is_named(physical));
-        let free =
-            unnamed.find(|&physical| allocation.matrix.check(function, liveness, reg, physical) == Interference::Free);
+        let free = unnamed.find(|&physical| allocation.matrix.is_free(function, liveness, reg, physical));
         let physical = free.ok_or_else(|| {
             let (name, limit) = (function.spelling(reg), order.len());
             let message =

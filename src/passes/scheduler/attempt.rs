@@ -3,7 +3,7 @@
 use super::choice::{Goal, Limits};
 use super::clusters::{Clustering, Direction};
 use super::estimate::Estimate;
-use super::graph::{Graph, Node};
+use super::graph::{Graph, Kind, Node};
 use super::list::{self, ListScheduler};
 use super::memory_edges::MemoryEdges;
 use super::placement::Placement;
@@ -15,7 +15,7 @@ use super::{hints, metrics, tuning};
 use crate::analysis::alias::Aliases;
 use crate::analysis::{Liveness, Pressure};
 use crate::mir::{Function, IdVec, InstId};
-use crate::target::Generation;
+use crate::target::{Generation, Opcode};
 
 /// Works on one region at a time, and keeps its buffers for the next.
 ///
@@ -137,6 +137,18 @@ impl<'a> Workbench<'a> {
             *self.nodes.grown_to(inst.id) = node;
             self.register_edges.add(&mut self.graph, node, inst);
             self.memory_edges.add(&mut self.graph, &mut self.aliases, node, inst);
+            if matches!(inst.opcode(), Opcode::CONVERGENCECTRL_ENTRY | Opcode::CONVERGENCECTRL_LOOP) {
+                self.keep_first_of_convergent(node);
+            }
+        }
+    }
+
+    /// The verifier wants no convergent instruction above the token of a function or of a loop.
+    fn keep_first_of_convergent(&mut self, token: Node) {
+        for node in token + 1..self.graph.exit() {
+            if self.function.inst(self.graph.insts[node as usize]).is_convergent() && !self.graph.reaches(token, node) {
+                self.graph.connect(token, node, Kind::Artificial, 0);
+            }
         }
     }
 

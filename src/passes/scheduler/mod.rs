@@ -34,7 +34,7 @@ use stages::Stages;
 
 const GOAL_NAMES: [&str; 3] = ["max-occupancy", "max-ilp", "max-memory-clause"];
 const GOALS: [Goal; 3] = [Goal::Occupancy, Goal::Parallelism, Goal::MemoryClauses];
-/// llc has these too. It reads any other name as the default.
+/// llc has these too. It reads any other name in an attribute as the default.
 const MISSING_STRATEGIES: [&str; 3] = ["iterative-ilp", "iterative-minreg", "iterative-maxocc"];
 
 const ENABLED: Setting = Setting::switch("enable-misched", "With `=false`, leave the order as it is");
@@ -49,7 +49,7 @@ const NO_UNCLUSTERING: Setting =
 const NO_RELAXING: Setting =
     Setting::switch("amdgpu-disable-clustered-low-occupancy-reschedule", "Skip the round that follows a loss of waves");
 const METRIC_BIAS: Setting =
-    Setting::number("amdgpu-schedule-metric-bias", "How much a wave counts against stalls, from 0 to 100 (default 10)");
+    Setting::number("amdgpu-schedule-metric-bias", "How much a wave counts against stalls, in percent (default 10)");
 const RELAXED_OCCUPANCY: Setting =
     Setting::switch("amdgpu-schedule-relaxed-occupancy", "Aim at 4 waves in a function that is bound by memory");
 

@@ -68,6 +68,7 @@ fn least_useful_occupancy(function: &Function) -> u32 {
     if info.memory_bound || info.wave_limiter { info.occupancy.min(MEMORY_BOUND_WAVES) } else { info.occupancy }
 }
 
+/// Unlike `PressureLimits::of_budget`, this does not cap the budget at what instructions can name, as in llc.
 fn exceeds_budget(function: &Function, pressure: &Pressure) -> bool {
     let budget = &function.header.info.budget;
     pressure.vector_registers(function) > budget.max_vector_registers
@@ -143,7 +144,7 @@ impl<'a> Stages<'a> {
 
     pub fn raise_occupancy(&mut self, occupancy: u32) {
         let info = &mut self.bench.function.header.info;
-        let most = info.budget.waves_per_eu.1.min(info.budget.work_group_occupancy.1);
+        let most = info.budget.most_waves();
         (self.occupancy, info.occupancy) = (occupancy, info.occupancy.max(occupancy).min(most));
     }
 
@@ -235,7 +236,7 @@ impl<'a> Stages<'a> {
     fn repays_latency(&self, outcome: &Outcome) -> bool {
         let (idle_before, idle_after) = self.bench.idle_shares();
         let waves_before = outcome.aim.min(outcome.before.waves(self.bench.function));
-        let bias = self.options.number(METRIC_BIAS.name).unwrap_or(DEFAULT_METRIC_BIAS).min(u32::MAX.into());
+        let bias = self.options.number(METRIC_BIAS.name).unwrap_or(DEFAULT_METRIC_BIAS);
         u64::from(outcome.waves * 100 / waves_before) * (idle_before + bias) / idle_after >= 100
     }
 

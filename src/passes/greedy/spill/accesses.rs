@@ -70,32 +70,45 @@ impl Spiller<'_, '_> {
         Ok(())
     }
 
-    /// No store can follow a terminator, but for one that only moves a register, its source can be stored beforehand.
+    /// No store can follow a terminator, but for one that only moves a value, that can be stored beforehand.
     fn store_above_terminators(&mut self, reg: VirtReg, head: InstId, slot: FrameIndex) -> Result<(), Diagnostic> {
         let (function, inst) = (&*self.state.function, self.state.function.inst(head));
-        let is_move = matches!(inst.opcode(), Opcode::S_MOV_B32_term | Opcode::S_MOV_B64_term);
-        let above = || inst.earlier().take_while(|other| other.is_terminator());
-        let moved = inst.reg(0).zip(inst.reg(1)).filter(|(to, from)| is_move && to.sub.is_none() && from.reg != reg);
-        let is_in_way = |other: Inst, from: RegOperand| {
-            other.is_branch() || other.uses_reg(reg) || other.modifies(reg) || other.modifies(from.reg)
+        let plain = match inst.opcode() {
+            Opcode::S_MOV_B32_term => Some(Opcode::S_MOV_B32),
+            Opcode::S_MOV_B64_term => Some(Opcode::S_MOV_B64),
+            _ => None,
         };
-        let Some((_, from)) = moved.filter(|&(_, from)| !above().any(|other| is_in_way(other, from))) else {
+        let from = inst.reg(1);
+        let is_in_way = |other: Inst| {
+            other.is_branch()
+                || other.uses_reg(reg)
+                || other.modifies(reg)
+                || from.is_some_and(|from| other.modifies(from.reg))
+        };
+        let can_rise = inst.reg(0).is_some_and(|to| to.sub.is_none())
+            && !inst.uses_reg(reg)
+            && !inst.earlier().take_while(|other| other.is_terminator()).any(is_in_way);
+        let Some(plain) = plain.filter(|_| can_rise) else {
             let message = format!(
                 "out of registers of class `{}`: the result of a terminator cannot be spilled",
                 function.class(reg).name()
             );
             return Err(Diagnostic::at(inst.span(), message));
         };
-        let (place, state) = (function.before_terminators(inst.block()), &mut *self.state);
+        let (place, source, state) = (function.before_terminators(inst.block()), inst.operand(1), &mut *self.state);
         let new = state.new_piece(reg);
-        let copy = state.function.insert(
-            place,
-            NewInst::copy(RegOperand::def(new), RegOperand::new(from.reg, from.flags & RegFlags::UNDEF).part(from.sub)),
-        );
+        let copy = match from {
+            Some(from) => NewInst::copy(
+                RegOperand::def(new),
+                RegOperand::new(from.reg, from.flags & RegFlags::UNDEF).part(from.sub),
+            ),
+            None => NewInst::new(plain).def(new).operand(source),
+        };
+        let copy = state.function.insert(place, copy);
         state.liveness.slots.insert(state.function, copy);
         state.insert_stack_access(place, RegOperand::read(new), slot)?;
         state.liveness.slots.erase(state.function, head);
-        if let Some(source) = from.reg.virt() {
+        if let Some(source) = from.and_then(|from| from.reg.virt()) {
             let physical = state.unassign(source);
             state.liveness.shrink(state.function, source, &mut Vec::new());
             physical.into_iter().for_each(|physical| state.assign(source, physical));

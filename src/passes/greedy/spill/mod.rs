@@ -14,7 +14,7 @@ use super::State;
 use super::edit::Edit;
 use super::queue::Stage;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{FrameIndex, Function, Inst, InstId, Mention, NewInst, Origin, Place, Reg, RegOperand, VirtReg};
+use crate::mir::{FrameIndex, Function, Inst, InstId, Mention, NewInst, Place, Reg, RegOperand, VirtReg};
 use crate::target::RegClass;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -124,13 +124,6 @@ fn operands_naming(function: &Function, head: InstId, reg: VirtReg) -> SmallVec<
     operands.filter(|mention| mention.operand.reg == reg).collect()
 }
 
-/// Code for the stack takes the source position of what follows it.
-fn origin_at(function: &Function, place: Place) -> Origin {
-    let Place::Before(next) = place else { return Origin::default() };
-    let next = function.inst(next);
-    std::iter::once(next).chain(next.later()).find(|inst| !inst.is_debug()).map(Inst::origin).unwrap_or_default()
-}
-
 impl State<'_> {
     /// Places a store of `value` to `slot`, or a load if `value` is a def. It has no slot of the liveness yet.
     fn place_stack_access(
@@ -144,7 +137,7 @@ impl State<'_> {
             true => self.function.new_reload(value.reg, slot, class),
             false => self.function.new_spill(value, slot, class),
         };
-        let origin = origin_at(self.function, place);
+        let origin = self.function.origin_at(place);
         let access = access.ok_or_else(|| {
             let span = if let Place::Before(next) = place {
                 self.function.inst(next).span()

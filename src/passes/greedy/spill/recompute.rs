@@ -90,7 +90,9 @@ impl Spiller<'_, '_> {
         };
         let class = opcode.operands()[0].class(&function.subtarget)?.allocatable_subclass()?;
         let position = opcode.operand_index(OperandName::OFFSET)?;
-        let offset = function.inst(load).imm(position)? + i64::from(part.offset_bits() / 8);
+        let (unit_bits, offsets) = function.subtarget.scalar_load_offsets();
+        let offset = function.inst(load).imm(position)?.checked_add((part.offset_bits() / unit_bits).into());
+        let offset = offset.filter(|offset| offsets.contains(offset))?;
         function.set_opcode(load, opcode);
         function.set_class(reg, class);
         function.set_operand(load, position, Operand::Imm(offset));

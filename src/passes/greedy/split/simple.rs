@@ -40,7 +40,7 @@ pub fn split_around_instructions(state: &mut State, uses: &Uses) -> Option<Vec<V
         Some(inst) if is_restricted => {
             state.class_allowed_by(inst.id, reg, widest).map_or(0, choices) != choices(widest)
         }
-        Some(inst) => reads_lanes_that_end(state, inst, reg, slot),
+        Some(inst) => reads_lanes_that_may_end(state, inst, reg, slot),
         None => false,
     };
     let chosen =
@@ -58,8 +58,8 @@ pub fn split_around_instructions(state: &mut State, uses: &Uses) -> Option<Vec<V
     Some(pieces)
 }
 
-/// Whether the bundle at `head` reads or keeps lanes of `reg` that are not live after it.
-fn reads_lanes_that_end(state: &State, head: Inst, reg: VirtReg, slot: Slot) -> bool {
+/// Whether the bundle at `head` reads or keeps lanes of `reg` that do not count as live after it.
+fn reads_lanes_that_may_end(state: &State, head: Inst, reg: VirtReg, slot: Slot) -> bool {
     if !head.is_bundled() && head.copy_operands().is_some_and(|(to, from)| to.sub == from.sub) {
         return false;
     }

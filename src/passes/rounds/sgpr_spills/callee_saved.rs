@@ -2,7 +2,7 @@
 
 use super::Usage;
 use crate::analysis::Liveness;
-use crate::mir::{BlockId, FrameIndex, Function, Inst, NewInst, Origin, Place, Properties, RegFlags, RegOperand};
+use crate::mir::{BlockId, FrameIndex, Function, Inst, NewInst, Place, Properties, RegFlags, RegOperand};
 use crate::target::{PhysReg, RegClass};
 use std::ops::Range;
 
@@ -45,18 +45,11 @@ pub fn save_and_restore(function: &mut Function, mut liveness: Option<&mut Liven
 
 fn insert(function: &mut Function, liveness: Option<&mut Liveness>, place: Place, new: Option<NewInst>, reg: PhysReg) {
     let Some(new) = new else { return };
-    let inst = function.insert(place, new.origin(origin_at(function, place)));
+    let inst = function.insert(place, new.origin(function.origin_at(place)));
     if let Some(liveness) = liveness {
         liveness.slots.insert(function, inst);
         liveness.forget_units(reg);
     }
-}
-
-/// That of the first instruction from `place` on that is not for debuggers.
-pub fn origin_at(function: &Function, place: Place) -> Origin {
-    let Place::Before(next) = place else { return Origin::default() };
-    let mut following = std::iter::successors(Some(function.inst(next)), |inst| inst.next());
-    following.find(|inst| !inst.is_debug()).map(Inst::origin).unwrap_or_default()
 }
 
 fn restore_blocks(function: &Function) -> Vec<BlockId> {

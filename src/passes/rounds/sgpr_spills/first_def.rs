@@ -1,6 +1,5 @@
 //! Where the life of a VGPR that holds spilled SGPRs begins. Each spill keeps its other lanes, so it needs a def first.
 
-use super::callee_saved::origin_at;
 use super::lanes::Holder;
 use crate::analysis::Liveness;
 use crate::mir::{BlockId, Function, NewInst, Place};
@@ -10,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn add(function: &mut Function, context: &mut Context, liveness: Option<&mut Liveness>, holder: &Holder) {
     let Some(place) = choose_place(function, context, holder) else { return };
-    let def = NewInst::new(Opcode::IMPLICIT_DEF).def(holder.reg).origin(origin_at(function, place));
+    let def = NewInst::new(Opcode::IMPLICIT_DEF).def(holder.reg).origin(function.origin_at(place));
     let def = function.insert(place, def);
     if let Some(liveness) = liveness {
         liveness.slots.insert(function, def);

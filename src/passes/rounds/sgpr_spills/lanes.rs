@@ -8,7 +8,7 @@ use crate::mir::{
 };
 use crate::passes::Journal;
 use crate::target::{Opcode, PhysReg, RegClass, SubIndex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -52,10 +52,16 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn lower_all(mut self) -> Result<Vec<Holder>, Diagnostic> {
-        let spills = self.function.all_insts().filter(|inst| inst.opcode().is_sgpr_spill() && !inst.is_bundled());
-        let spills: Vec<_> =
-            spills.filter_map(|inst| Some((inst.id, inst.slot_load().or(inst.slot_store())?))).collect();
-        for (inst, access) in spills {
+        let (mut spills, mut in_memory) = (Vec::new(), FxHashSet::default());
+        for inst in self.function.all_insts().filter(|inst| !inst.is_debug()) {
+            let is_plain = inst.opcode().is_sgpr_spill() && !inst.is_bundled();
+            match is_plain.then(|| inst.slot_load().or(inst.slot_store())).flatten() {
+                Some(access) => spills.push((inst.id, access)),
+                // Whatever else names a slot would not find its value in lanes.
+                None => in_memory.extend(inst.operands().iter().filter_map(|operand| operand.as_frame())),
+            }
+        }
+        for (inst, access) in spills.into_iter().filter(|(_, access)| !in_memory.contains(&access.slot)) {
             if !access.value.is_undef() {
                 self.lower(inst, access)?;
             } else if let Some(liveness) = &mut self.liveness {
