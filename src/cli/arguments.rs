@@ -24,7 +24,8 @@ pub fn parse<C: Command>(arguments: &[OsString], console: &mut Console) -> anyho
         };
     if !error.use_stderr() {
         let text = if error.kind() == ErrorKind::DisplayHelp {
-            C::for_help(command).render_help().to_string()
+            let (mut command, is_long) = (C::for_help(command), arguments.iter().any(|word| word == "--help"));
+            if is_long { command.render_long_help() } else { command.render_help() }.to_string()
         } else {
             error.to_string()
         };
@@ -122,7 +123,11 @@ pub fn parse_quietly<C: Command>(arguments: &[OsString]) -> Option<C> {
 
 /// The last value of one flag among `words`, which may hold others that mirc does not know.
 pub fn value_of<'w>(words: &'w [impl AsRef<str>], flag: &str) -> Option<&'w str> {
-    (0..words.len()).rev().find_map(|index| {
+    values_of(words, flag).last()
+}
+
+pub fn values_of<'w>(words: &'w [impl AsRef<str>], flag: &str) -> impl Iterator<Item = &'w str> {
+    (0..words.len()).filter_map(move |index| {
         match words[index].as_ref().strip_prefix('-')?.trim_start_matches('-').strip_prefix(flag)? {
             "" => words.get(index + 1).map(AsRef::as_ref),
             rest => rest.strip_prefix('='),

@@ -59,8 +59,12 @@ impl Command for Equiv {
         let verdicts = compare_files([&before, &after]);
         let files =
             std::cell::LazyCell::new(|| [&before, &after].map(|it| SourceFile::new(&it.name, it.module.source())));
-        for (side, errors) in verdicts.iter().filter_map(|(_, verdict)| verdict.as_ref().err()) {
-            errors.iter().for_each(|error| console.report(Severity::Error, &files[*side], error));
+        for (side, input) in [(BEFORE, &before), (AFTER, &after)] {
+            let failures = verdicts.iter().filter_map(|(_, verdict)| verdict.as_ref().err());
+            let mut errors = failures.filter(|failure| failure.0 == side).flat_map(|failure| &failure.1).peekable();
+            if errors.peek().is_some() {
+                console.report_errors(&input.name, input.module.source(), errors);
+            }
         }
         let verdicts = verdicts.into_iter().map(|(name, verdict)| Ok((name, verdict.map_err(|_| Reported)?)));
         let mut tally = Tally::default();
@@ -96,7 +100,7 @@ fn compare_files(inputs: Pair<&Input>) -> Vec<(String, Outcome)> {
         parse::function(&inputs[side].module, document).map_err(|errors| (side, errors))
     };
     let compare = |document: &Document| match by_name[AFTER].get(document.name.as_str()) {
-        Some(other) => Ok(judge(&read(BEFORE, document)?, &read(AFTER, other)?)),
+        Some(other) => judge(&read(BEFORE, document)?, &read(AFTER, other)?),
         None => Ok(Verdict::Different(only_in(BEFORE))),
     };
     let mut outcomes = inputs[BEFORE].map(|document| (document.name.clone(), compare(document)));
@@ -106,16 +110,16 @@ fn compare_files(inputs: Pair<&Input>) -> Vec<(String, Outcome)> {
 }
 
 /// A result that has become ill formed means nothing, even where its values line up.
-fn judge(before: &Function, after: &Function) -> Verdict {
+fn judge(before: &Function, after: &Function) -> Outcome {
     let verdict = equiv::compare(before, after);
     let fault = (!matches!(verdict, Verdict::Different(_))).then(|| verify::function(after).into_iter().next());
-    match fault.flatten().filter(|_| verify::function(before).is_empty()) {
-        Some(fault) => {
-            let message = format!("it is no longer valid: {}", fault.message);
-            Verdict::Different(Finding { message, spans: [None, fault.span], ..Finding::default() })
-        }
-        None => verdict,
+    let Some(fault) = fault.flatten() else { return Ok(verdict) };
+    let earlier_faults = verify::function(before);
+    if !earlier_faults.is_empty() {
+        return Err((BEFORE, earlier_faults));
     }
+    let message = format!("it is no longer valid: {}", fault.message);
+    Ok(Verdict::Different(Finding { message, spans: [None, fault.span], ..Finding::default() }))
 }
 
 fn report(console: &mut Console, files: &Pair<SourceFile>, heading: &str, finding: &Finding) {

@@ -2,13 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::console::Console;
 
 const MAX_BYTES: u64 = crate::parse::MAX_FILE_BYTES as u64;
+const MAX_LINKS: usize = 40;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -65,10 +66,14 @@ pub fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
     let attempt = || -> io::Result<()> {
         let existing = fs::metadata(path).ok();
         // Such as /dev/null or a named pipe, which a rename would destroy.
-        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) || path.starts_with("/dev/stdout") {
+        let is_open_stream =
+            ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name));
+        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) || is_open_stream {
             return write_pieces(&mut File::options().append(true).open(path)?, pieces);
         }
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        // The file that a link leads to may not exist yet.
+        let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+        let target = std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS).last().unwrap_or_default();
         let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut draft = tempfile::Builder::new().prefix(".mirc").make_in(folder, |path| File::create_new(path))?;
         existing.map(|metadata| draft.as_file().set_permissions(metadata.permissions())).transpose()?;

@@ -55,7 +55,7 @@ impl TargetFlags {
         TargetName {
             triple: triple.unwrap_or("amdgcn-amd-amdhsa").to_owned(),
             cpu: value("mcpu").unwrap_or(if triple.is_some() { "" } else { "gfx906" }).to_owned(),
-            features: value("mattr").unwrap_or_default().to_owned(),
+            features: arguments::values_of(words, "mattr").collect::<Vec<_>>().join(","),
         }
     }
 }

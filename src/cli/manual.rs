@@ -47,6 +47,9 @@ impl Command for Manual {
             let (page, mut text) = (clap_mangen::Man::new(subcommand.clone()), Vec::new());
             page.render_description_section(&mut text)?;
             page.render_options_section(&mut text)?;
+            if subcommand.get_after_help().or(subcommand.get_after_long_help()).is_some() {
+                page.render_extra_section(&mut text)?;
+            }
             let text = String::from_utf8(text)?.replace(".SH ", ".SS ");
             writeln!(console.output, ".SH \"MIRC {}\"\n{text}", subcommand.get_name().to_uppercase())?;
         }

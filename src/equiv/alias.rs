@@ -1,17 +1,22 @@
 //! Whether two memory accesses of the first function may touch the same byte.
 
 use crate::analysis::alias::{Address, Aliases};
-use crate::mir::{Function, Inst};
+use crate::mir::{Function, Inst, InstId};
+use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 
 pub struct Overlaps<'a> {
     function: &'a Function,
     aliases: OnceCell<RefCell<Aliases<'a>>>,
+    /// Of each instruction in the function, once asked for.
+    positions: OnceCell<FxHashMap<InstId, usize>>,
+    /// For an access, the position of the next write of its base registers in its block.
+    base_changes: RefCell<FxHashMap<InstId, Option<usize>>>,
 }
 
 impl<'a> Overlaps<'a> {
     pub fn new(function: &'a Function) -> Overlaps<'a> {
-        Overlaps { function, aliases: OnceCell::new() }
+        Overlaps { function, aliases: OnceCell::new(), positions: OnceCell::new(), base_changes: RefCell::default() }
     }
 
     /// The two are in one block, `earlier` first.
@@ -30,19 +35,28 @@ impl<'a> Overlaps<'a> {
             return false;
         }
         ours.address = address;
-        aliases.conflict(&ours, &theirs) || !ours.address.is_some_and(|address| stays(&address, earlier, later))
+        aliases.conflict(&ours, &theirs) || !ours.address.is_some_and(|address| self.stays(&address, earlier, later))
+    }
+
+    /// Offsets from one register say nothing if it is written between the two accesses.
+    fn stays(&self, address: &Address, earlier: Inst, later: Inst) -> bool {
+        let positions = self.positions.get_or_init(|| self.function.all_insts().map(|inst| inst.id).zip(0..).collect());
+        let find = || base_change(address, earlier).map(|write| positions[&write]);
+        self.base_changes
+            .borrow_mut()
+            .entry(earlier.id)
+            .or_insert_with(find)
+            .is_none_or(|at| at >= positions[&later.id])
     }
 }
 
-/// Offsets from one register say nothing if it is written between the two accesses.
-fn stays(address: &Address, earlier: Inst, later: Inst) -> bool {
-    let mut between = std::iter::once(earlier).chain(earlier.later()).take_while(|inst| inst.id != later.id);
+fn base_change(address: &Address, access: Inst) -> Option<InstId> {
     let bases = || address.bases.iter().filter_map(|base| base.as_reg());
-    let writes = |inst: Inst| {
+    let writes = |inst: &Inst| {
         bases().any(|base| match base.reg.is_virtual() {
             true => inst.defs().any(|def| def.reg == base.reg && def.sub.lanes().overlaps(base.sub.lanes())),
             false => inst.modifies(base.reg),
         })
     };
-    !between.any(writes)
+    std::iter::once(access).chain(access.later()).find(writes).map(|write| write.id)
 }

@@ -92,6 +92,7 @@ fn check_swaps(
             let is_access = |inst: Inst| !inst.memory().is_empty() && !inst.has_side_effects() && !inst.is_call();
             let are_independent = match kinds {
                 (EffectKind::Store, EffectKind::Store) => !overlaps.are_possible(earlier, later),
+                (EffectKind::Idle, other) | (other, EffectKind::Idle) => other != EffectKind::Branch,
                 (EffectKind::Export { .. }, EffectKind::Export { .. }) => kinds.0 != kinds.1,
                 (EffectKind::Export { .. }, _) => is_access(later),
                 (_, EffectKind::Export { .. }) => is_access(earlier),

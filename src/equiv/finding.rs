@@ -1,6 +1,6 @@
 //! Why two functions are not known to be equivalent.
 
-use super::program::Program;
+use super::program::{Program, Role};
 use super::{AFTER, BEFORE, Pair};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{BlockId, Function};
@@ -42,6 +42,9 @@ impl Finding {
         let opcode = inst.opcode().name();
         let read = match source.and_then(|source| Some((usize::from(source.operand?), source.lane))) {
             Some((index, lane)) => match inst.reg(index) {
+                Some(operand) if source.is_some_and(|source| source.role == Role::Name) => {
+                    format!("the choice of `{}` in `{opcode}`", inst.function.spelling(operand.reg))
+                }
                 Some(operand) => {
                     let lane = u32::from(lane) + if operand.sub.is_some() { operand.sub.offset_bits() / 32 } else { 0 };
                     format!("lane sub{lane} of `{}` in `{opcode}`", inst.function.spelling(operand.reg))
@@ -54,12 +57,7 @@ impl Finding {
     }
 
     pub(super) fn along(self, function: &Function, path: &[BlockId]) -> Finding {
-        let label = |&block: &BlockId| {
-            let written = &function.module.source()[function.block(block).span.range()];
-            let number = written.strip_prefix("bb.").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-            number.map_or_else(|| format!("bb.{}", block.index()), |number| format!("bb.{number}"))
-        };
-        let mut labels: Vec<String> = path.iter().map(label).collect();
+        let mut labels: Vec<String> = path.iter().map(|&block| function.label(block)).collect();
         if labels.len() > 2 * PATH_ENDS + 1 {
             labels.splice(PATH_ENDS..labels.len() - PATH_ENDS, ["...".to_owned()]);
         }

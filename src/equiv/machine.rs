@@ -213,6 +213,7 @@ impl<'a> Machine<'a> {
     fn new_exec(&self, opcode: Opcode, dword: Location, made_up: Cell) -> Cell {
         let old = self.cell(dword).at(0);
         match opcode {
+            // In tests it stands for any write of exec.
             Opcode::S_NOP => made_up,
             _ if opcode.is(GcnFlags::VALU) => Cell::uniform(Word::new(old.bits & made_up.at(0).bits)),
             _ => Cell::uniform(old),
@@ -278,7 +279,7 @@ impl<'a> Machine<'a> {
                 self.branches += 1;
             }
             EffectKind::Barrier => self.barriers += 1,
-            EffectKind::Store | EffectKind::Export { .. } => {}
+            EffectKind::Store | EffectKind::Export { .. } | EffectKind::Idle => {}
         }
         self.events.push(Event { effect: number, inputs, active: self.exec(), progress: self.path.len() });
         let result =

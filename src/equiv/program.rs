@@ -51,6 +51,8 @@ pub enum Role {
     Data,
     /// A lane mask, of which each active thread reads its own bit.
     OwnBit,
+    /// Which register an operand names, and not what that holds.
+    Name,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -139,8 +141,16 @@ pub enum EffectKind {
     Barrier,
     /// It hands values to the graphics pipeline, which keeps positions apart from the rest.
     Export { is_position: bool },
+    /// It has no result and no known effect, as `V_NOP`. It stays in its block and reads its operands, in any order.
+    Idle,
     /// It decides whether to take an exit of its block.
     Branch,
+}
+
+impl EffectKind {
+    pub fn may_write_memory(self) -> bool {
+        !matches!(self, EffectKind::Idle | EffectKind::Branch)
+    }
 }
 
 /// Something that can be seen from outside the function, and so must happen in both.
@@ -197,7 +207,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn writes_memory(&self, block: BlockId) -> bool {
-        self.effects_of(block).iter().any(|effect| effect.kind != EffectKind::Branch)
+        self.effects_of(block).iter().any(|effect| effect.kind.may_write_memory())
     }
 
     pub fn inst(&self, inst: InstId) -> Inst<'a> {

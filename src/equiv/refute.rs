@@ -1,15 +1,21 @@
 //! Looks for a run in which the two functions can be told apart.
 
 use super::machine::{Event, Machine, World};
-use super::program::{Action, EffectKind, Origin, Program};
+use super::program::{Action, Effect, EffectKind, Origin, Program, Role};
 use super::value::Graph;
 use super::{AFTER, BEFORE, Finding, Pair};
+use crate::mir::Inst;
 use crate::target::{GcnFlags, Opcode};
 use std::ops::ControlFlow;
 
-/// In dwords read or written, over all runs and in one.
-const TOTAL_WORK: usize = 1_000_000;
+/// In dwords read or written.
+const WORK_BEFORE_LAST_RUN: usize = 1_000_000;
 const WORK_PER_RUN: usize = 8_000_000;
+
+/// It asks a later pass to compute its input for more threads, so a run would find those undefined.
+fn widens_threads(inst: Inst) -> bool {
+    matches!(inst.opcode(), Opcode::STRICT_WWM | Opcode::STRICT_WQM | Opcode::WQM | Opcode::SOFT_WQM)
+}
 
 /// A pseudo whose expansion the checker does not know, so that a run would tell the two apart wrongly.
 fn has_unknown_expansion(opcode: Opcode) -> bool {
@@ -23,19 +29,23 @@ pub fn find_difference(programs: &Pair<Program>, graph: &Graph, runs: u64) -> Op
     if unknown(&programs[BEFORE]) != unknown(&programs[AFTER]) {
         return None;
     }
+    let widens = programs[BEFORE].function.all_insts().any(widens_threads);
     let uses_lanes = |program: &Program| {
         program.operations.iter().any(|it| matches!(it.action, Action::WriteLane { .. } | Action::ReadLane { .. }))
     };
     let diverges = programs.iter().any(|program| program.writes_exec || uses_lanes(program));
+    if widens && diverges {
+        return None;
+    }
     let threads = if diverges { programs[BEFORE].function.subtarget.wave_size() as usize } else { 1 };
     let mut work = 0;
     for seed in 0..runs {
         let machines = run(programs, World { graph, seed, threads });
         work += machines[BEFORE].work;
-        let mut streams = [None, Some(true), Some(false)].into_iter();
+        let mut streams = [Stream::Main, Stream::Positions, Stream::OtherExports, Stream::Idle].into_iter();
         let found =
             streams.try_for_each(|stream| compare_runs(programs, &machines, stream, threads)).break_value().flatten();
-        if found.is_some() || work > TOTAL_WORK {
+        if found.is_some() || work > WORK_BEFORE_LAST_RUN {
             return found;
         }
     }
@@ -63,17 +73,42 @@ fn run<'a>(programs: &'a Pair<Program>, world: World<'a>) -> Pair<Machine<'a>> {
     [before, after]
 }
 
-/// Exports are ordered only among themselves: `Some(true)` for positions, `Some(false)` for the rest.
-type Stream = Option<bool>;
+/// Events of different streams may come in any order.
+#[derive(Clone, Copy, PartialEq)]
+enum Stream {
+    Main,
+    Positions,
+    OtherExports,
+    Idle,
+}
 
 fn stream_of(kind: EffectKind) -> Stream {
-    if let EffectKind::Export { is_position } = kind { Some(is_position) } else { None }
+    match kind {
+        EffectKind::Export { is_position: true } => Stream::Positions,
+        EffectKind::Export { is_position: false } => Stream::OtherExports,
+        EffectKind::Idle => Stream::Idle,
+        _ => Stream::Main,
+    }
+}
+
+fn may_trade_places(effect: &Effect) -> bool {
+    matches!(effect.kind, EffectKind::Store | EffectKind::Idle)
+}
+
+/// Where `wanted` stands among the neighbours at the start of `events` that no key tells apart.
+fn matching_twin(programs: &Pair<Program>, wanted: &Event, events: &[&Event], threads: usize) -> Option<usize> {
+    let ours = &programs[BEFORE].effects[wanted.effect as usize];
+    let is_twin = |event: &&&Event| {
+        let theirs = &programs[AFTER].effects[event.effect as usize];
+        may_trade_places(ours) && may_trade_places(theirs) && theirs.key == ours.key
+    };
+    events.iter().take_while(is_twin).position(|event| wrong_input(programs, [wanted, event], threads).is_none())
 }
 
 /// The events of one stream, with neighbouring stores in an order that does not depend on scheduling.
 fn ordered<'a>(program: &Program, machine: &'a Machine, stream: Stream) -> Vec<&'a Event> {
     let effect = |event: &Event| &program.effects[event.effect as usize];
-    let is_store = |event: &Event| effect(event).kind == EffectKind::Store;
+    let is_store = |event: &Event| may_trade_places(effect(event));
     let mut events: Vec<&Event> =
         machine.events.iter().filter(|event| stream_of(effect(event).kind) == stream).collect();
     while machine.next.is_some() && events.last().is_some_and(|event| is_store(event)) {
@@ -92,14 +127,23 @@ fn compare_runs(
     stream: Stream,
     threads: usize,
 ) -> ControlFlow<Option<Finding>> {
-    let events = [BEFORE, AFTER].map(|side| ordered(&programs[side], &machines[side], stream));
+    let mut events = [BEFORE, AFTER].map(|side| ordered(&programs[side], &machines[side], stream));
     for place in 0..events[BEFORE].len().max(events[AFTER].len()) {
+        if let Some((wanted, rest)) = events[BEFORE].get(place).zip(events[AFTER].get(place..))
+            && let Some(twin) = matching_twin(programs, wanted, rest, threads)
+        {
+            events[AFTER].swap(place, place + twin);
+            continue;
+        }
         let pair = events.each_ref().map(|events| events.get(place).copied());
         let effects =
             [BEFORE, AFTER].map(|side| pair[side].map(|event| &programs[side].effects[event.effect as usize]));
         let finding = match (pair, effects) {
             ([Some(before), Some(after)], [Some(ours), Some(theirs)]) if ours.opcode == theirs.opcode => {
-                compare_inputs(programs, [before, after], threads)
+                wrong_input(programs, [before, after], threads).map(|(input, fault, extent)| {
+                    let effects = [before.effect, after.effect];
+                    Finding::of_input(programs, effects, input, |read| format!("{read} {fault}{extent}"))
+                })
             }
             // Control flow may have another shape and still do the same, and a run that was cut short shows nothing.
             _ if effects.iter().flatten().any(|effect| effect.kind == EffectKind::Branch) => {
@@ -123,13 +167,15 @@ fn compare_runs(
     ControlFlow::Continue(())
 }
 
-fn compare_inputs(programs: &Pair<Program>, events @ [before, after]: Pair<&Event>, threads: usize) -> Option<Finding> {
-    let effects = events.map(|event| event.effect);
+/// The first input that differs, how, and for which threads.
+fn wrong_input(
+    programs: &Pair<Program>,
+    [before, after]: Pair<&Event>,
+    threads: usize,
+) -> Option<(usize, &'static str, &'static str)> {
     let sources = &programs[BEFORE].sources[programs[BEFORE].effects[before.effect as usize].sources.range()];
     for (input, wanted) in before.inputs.iter().enumerate() {
-        let Some(found) = after.inputs.get(input) else {
-            return Some(Finding::of_input(programs, effects, input, |read| format!("{read} is no longer read")));
-        };
+        let Some(found) = after.inputs.get(input) else { return Some((input, "is no longer read", "")) };
         let is_vector = matches!(sources[input].origin, Origin::Place(place) if programs[BEFORE].is_vector(place));
         let watched =
             (0..threads).filter(|thread| if is_vector { before.active >> thread & 1 != 0 } else { *thread == 0 });
@@ -139,9 +185,13 @@ fn compare_inputs(programs: &Pair<Program>, events @ [before, after]: Pair<&Even
         };
         if let Some(thread) = watched.clone().find(is_wrong) {
             let is_lost = wanted.at(thread).known & !found.at(thread).known != 0;
-            let fault = if is_lost { "is undefined" } else { "has another value" };
+            let fault = match sources[input].role {
+                Role::Name => "has changed",
+                _ if is_lost => "is undefined",
+                _ => "has another value",
+            };
             let extent = if watched.clone().all(|thread| is_wrong(&thread)) { "" } else { " in some threads" };
-            return Some(Finding::of_input(programs, effects, input, |read| format!("{read} {fault}{extent}")));
+            return Some((input, fault, extent));
         }
     }
     None

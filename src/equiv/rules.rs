@@ -236,7 +236,7 @@ impl Facts<'_> {
                 let (earlier, later) = if number < preceding[BEFORE] as usize { (store, load) } else { (load, store) };
                 match effect.kind {
                     EffectKind::Store => !self.overlaps.are_possible(earlier, later),
-                    kind => matches!(kind, EffectKind::Export { .. }),
+                    kind => matches!(kind, EffectKind::Export { .. } | EffectKind::Idle),
                 }
             };
             require(self.partners.passed(self.programs, (rank, blocks), preceding).all(is_harmless))?;
@@ -248,7 +248,7 @@ impl Facts<'_> {
             if preceding[side] as usize == effects.start {
                 return Some(values[side].memory_at_start);
             }
-            later.all(|effect| effect.kind == EffectKind::Branch).then_some(values[side].memory_at_end)
+            later.all(|effect| !effect.kind.may_write_memory()).then_some(values[side].memory_at_end)
         };
         Some([memory(BEFORE)?, memory(AFTER)?])
     }

@@ -53,10 +53,18 @@ impl Script {
     }
 }
 
-/// The first RUN line of `source`, as it is written.
+/// The first RUN line of `source`, with its definitions expanded.
 pub fn first_run_line(source: &str) -> Option<String> {
-    let start = memchr::memmem::find(source.as_bytes(), b"RUN:")?;
-    logical_lines(&source[start..]).next()?.ok().map(|(_, line)| line.text)
+    memchr::memmem::find(source.as_bytes(), b"RUN:")?;
+    let mut definitions = Vec::new();
+    for (keyword, line) in logical_lines(source).map_while(Result::ok) {
+        match keyword {
+            "RUN:" => return expand(line.text, &definitions).ok(),
+            "DEFINE:" | "REDEFINE:" => define(&line.text, &mut definitions).ok()?,
+            _ => {}
+        }
+    }
+    None
 }
 
 /// Each keyword with the rest of its line.

@@ -45,7 +45,8 @@ pub struct Symbol {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Revision {
     pub cfg: u32,
-    /// Any change to blocks, instructions, operands or classes, but for kill, dead and renamable flags.
+    /// Any change to blocks, instructions, operands or classes, but for ties, details, memory operands, and kill, dead
+    /// and renamable flags.
     pub code: u64,
 }
 
@@ -144,6 +145,11 @@ impl Function {
 
     pub fn virt_reg_count(&self) -> usize {
         self.virt_regs.len()
+    }
+
+    /// The first register that the code names and that has only a type or a bank, as before instruction selection.
+    pub fn first_without_class(&self) -> Option<VirtReg> {
+        self.virt_regs().find(|&reg| self.virt_reg(reg).class.is_none() && self.is_mentioned(reg))
     }
 
     pub fn virt_regs(&self) -> impl DoubleEndedIterator<Item = VirtReg> + Clone + use<> {

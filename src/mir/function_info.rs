@@ -89,7 +89,6 @@ pub struct FunctionInfo {
     pub long_branch_register: Option<PhysReg>,
     pub has_init_whole_wave: bool,
     pub dynamic_vgpr_block_size: u32,
-    pub scratch_reserved_for_dynamic_vgprs: u32,
     pub kernarg_preload_sgprs: u32,
     pub is_whole_wave_function: bool,
     /// VGPRs that are reserved while whole-wave registers are allocated. Not written in the file.

@@ -12,6 +12,7 @@ bitflags::bitflags! {
         const MAY_LOAD = 1 << 3;
         const MAY_STORE = 1 << 4;
         const CONVERGENT = 1 << 5;
+        const MAY_UNWIND = 1 << 6;
     }
 }
 

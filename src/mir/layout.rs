@@ -83,6 +83,13 @@ impl Function {
         self.blocks[block].first.map_or(Place::End(block), Place::Before)
     }
 
+    /// The block as the user wrote it, such as `bb.3`.
+    pub fn label(&self, block: BlockId) -> String {
+        let written = &self.module.source()[self.block(block).span.range()];
+        let number = written.strip_prefix("bb.").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
+        number.map_or_else(|| format!("bb.{}", block.index()), |number| format!("bb.{number}"))
+    }
+
     /// Where new code at `place` counts as coming from: the next real instruction.
     pub fn origin_at(&self, place: Place) -> Origin {
         let Place::Before(next) = place else { return Origin::default() };

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::address_space::{CONSTANT_32BIT, LOCAL, PRIVATE, REGION};
+
 /// A scalar, a pointer, a vector of either, or [`LowLevelType::NONE`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct LowLevelType {
@@ -31,7 +33,7 @@ impl LowLevelType {
     /// A pointer, with the width that AMDGPU's data layout gives its address space.
     pub const fn pointer(address_space: u32) -> LowLevelType {
         let element_bits = match address_space {
-            2 | 3 | 5 | 6 => 32,
+            REGION | LOCAL | PRIVATE | CONSTANT_32BIT => 32,
             7 => 160,
             8 => 128,
             9 => 192,

@@ -1,7 +1,7 @@
 //! The registers that a function may not allocate.
 
 use super::{Frame, Function};
-use crate::target::{Feature, PhysReg, RegClass, UnitSet};
+use crate::target::{PhysReg, RegClass, UnitSet};
 
 const ALWAYS_RESERVED: [PhysReg; 20] = [
     PhysReg::MODE,
@@ -40,7 +40,7 @@ impl Function {
                 reserved.insert_between(first, last);
             }
         }
-        let copies_through_vgpr = self.subtarget.has(Feature::MAI_INSTS) && !self.subtarget.has(Feature::GFX90A_INSTS);
+        let copies_through_vgpr = self.subtarget.copies_agprs_through_vgpr();
         let assigned = [
             info.scratch_resource,
             info.stack_pointer,

@@ -89,7 +89,7 @@ impl Reader<'_> {
         if info.occupancy == 0 {
             info.occupancy = info.budget.work_group_occupancy.1;
         }
-        if subtarget.has(Feature::MAI_INSTS) && !subtarget.has(Feature::GFX90A_INSTS) {
+        if subtarget.copies_agprs_through_vgpr() {
             info.vgpr_for_agpr_copy.get_or_insert(PhysReg::vgpr(info.budget.max_vector_registers.saturating_sub(1)));
         }
     }

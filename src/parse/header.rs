@@ -141,7 +141,8 @@ impl<'a> Reader<'a> {
 
     fn live_in(&mut self, entry: &mut Fields) -> Option<FunctionLiveIn> {
         let register = entry.require("reg", |node| self.physical_in(node));
-        let copy = entry.read("virtual-reg", |node| self.within(node, Self::virtual_register));
+        let copy = entry
+            .read("virtual-reg", |node| require_number(node).and_then(|()| self.within(node, Self::virtual_register)));
         Some(FunctionLiveIn { register: register?, copy })
     }
 
@@ -173,4 +174,10 @@ fn debug_substitution(entry: &mut Fields) -> Option<DebugSubstitution> {
     let [inst, operand, new_inst, new_operand, subregister] =
         ["srcinst", "srcop", "dstinst", "dstop", "subreg"].map(|key| entry.require(key, u32::from_node));
     Some(DebugSubstitution { from: (inst?, operand?), to: (new_inst?, new_operand?), subregister: subregister? })
+}
+
+/// The header is printed with numbers, so a name in it would lose its register.
+pub(super) fn require_number(node: &Node) -> Parsed<()> {
+    let is_named = node.text()?.strip_prefix('%').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    if is_named { node.expected("a register with a number, such as `%0`") } else { Ok(()) }
 }

@@ -85,11 +85,13 @@ impl<'a> Reader<'a> {
     /// Reads an instruction and adds it to the end of `block`. Stops at the line's end, a comment or a `{`.
     #[inline]
     pub(super) fn instruction(&mut self, cursor: &mut Cursor<'a>, block: BlockId) -> Parsed<InstId> {
+        skip_remarks(cursor);
         let start = cursor.at;
         self.operands.clear();
         self.ties.clear();
         self.memory.clear();
         self.defs(cursor)?;
+        skip_remarks(cursor);
         let (flags, opcode) = flags_and_opcode(cursor)?;
         let mut details = Details { flags, ..Details::default() };
         self.operand_list(cursor, opcode, &mut details)?;

@@ -3,7 +3,7 @@
 /// Positions and the lengths of texts have 31 bits.
 pub const MAX_FILE_BYTES: usize = (1 << 31) - 1;
 
-/// Of YAML collections, and of `!DILocation`s that are inlined at one another.
+/// Of YAML collections, of metadata written in place, and of `!DILocation`s that are inlined at one another.
 pub const MAX_NESTING: usize = 256;
 
 /// The parser stops reading a function after this many errors.

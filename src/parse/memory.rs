@@ -66,7 +66,7 @@ impl<'a> Reader<'a> {
         let mut access = MemOperand { flags: flags(cursor)?, ..MemOperand::default() };
         if cursor.eat_keyword("syncscope") {
             let scope = cursor.parse("`(\"SCOPE\")`", parenthesized(token::quoted))?;
-            access.sync_scope = self.keep(scope, Span::new(cursor.at - scope.len() - 2, 0));
+            access.sync_scope = self.keep(scope, Span::new(cursor.at - scope.len() - 2, scope.len()));
             cursor.skip_blanks();
         }
         if cursor.peek() != b'(' {

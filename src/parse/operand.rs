@@ -24,6 +24,10 @@ impl<'a> Reader<'a> {
                 self.operands.push((Operand::Imm(value), position));
             }
             b'i' if cursor.eat_keyword("implicit $exec") => {
+                if cursor.peek() == b'(' {
+                    cursor.at = position as usize;
+                    return self.other_operand(cursor, opcode);
+                }
                 self.operands.push((RegOperand::read(PhysReg::EXEC).implicit().into(), position));
             }
             b'%' if cursor.peek_ahead(1).is_ascii_digit() => self.register_operand(cursor, RegFlags::empty())?,

@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
     }
 
     fn hint(&mut self, reg: VirtReg, node: &Node) {
-        let hint = self.within(node, Self::any_register);
+        let hint = super::header::require_number(node).and_then(|()| self.within(node, Self::any_register));
         self.function.virt_reg_mut(reg).hint = self.check(hint).filter(|hint| hint.is_virtual() || hint.is_physical());
         if self.function.virt_reg(reg).class.is_none() && self.errors.is_empty() {
             self.errors.push(Diagnostic::at(node.span, "only a register with a class can have a preferred register"));

@@ -11,6 +11,7 @@ use nom::sequence::{delimited, preceded};
 
 use super::cursor::is_name_byte;
 use crate::mir::LowLevelType;
+use crate::mir::address_space::{FLAT, GLOBAL, PRIVATE};
 
 pub(super) type Token<'a, T> = nom::IResult<&'a str, T, ()>;
 
@@ -87,9 +88,10 @@ pub(super) fn metadata_number(input: &str) -> Token<'_, u32> {
     preceded(char('!'), character::u32).parse(input)
 }
 
-/// `addrspace(N)`.
+/// `addrspace(N)`, or the data layout's space for allocas, globals or programs.
 pub(super) fn address_space(input: &str) -> Token<'_, u32> {
-    preceded(tag("addrspace"), parenthesized(character::u32)).parse(input)
+    let named = alt((tag("\"A\"").map(|_| PRIVATE), tag("\"G\"").map(|_| GLOBAL), tag("\"P\"").map(|_| FLAT)));
+    preceded(tag("addrspace"), parenthesized(character::u32.or(named))).parse(input)
 }
 
 /// `s32`, `p1` or `<4 x s16>`.

@@ -10,6 +10,9 @@ use crate::equiv::{self, Verdict};
 use crate::mir::{Function, Properties};
 use crate::verify;
 
+/// In each note about a pass that is neither proved nor refuted.
+pub const UNDECIDED_NOTE: &str = "equivalence is undecided";
+
 /// Some passes, or all.
 #[derive(Clone, Default)]
 pub struct Selection {
@@ -120,7 +123,7 @@ impl Plan {
         match original.filter(|_| faults.is_empty()).map(|original| compare(&original, input, function)) {
             Some(Verdict::Different(finding)) => faults.push(finding.in_one_file("the function is different")),
             Some(Verdict::Undecided(finding)) => {
-                watcher.doubt(finding.in_one_file(&format!("after `{}`: equivalence is undecided", step.label)));
+                watcher.doubt(finding.in_one_file(&format!("after `{}`: {UNDECIDED_NOTE}", step.label)));
             }
             _ => {}
         }
@@ -158,9 +161,7 @@ fn check_preconditions(pass: &Pass, function: &Function) -> Result<(), Diagnosti
 }
 
 fn check_classes(pass: &Pass, function: &Function) -> Result<(), Diagnostic> {
-    let mut generic =
-        function.virt_regs().filter(|&reg| function.virt_reg(reg).class.is_none() && function.is_mentioned(reg));
-    match generic.next().filter(|_| !pass.accepts_generic) {
+    match function.first_without_class().filter(|_| !pass.accepts_generic) {
         Some(reg) => Err(Diagnostic::at(
             function.virt_reg(reg).written,
             format!("`{}` needs a class on every virtual register", pass.name),

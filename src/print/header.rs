@@ -245,7 +245,8 @@ fn function_info(yaml: &mut Mapping, info: &FunctionInfo, frame: &Frame) {
     set_aside_registers(yaml, info, frame);
     yaml.plain("hasInitWholeWave", info.has_init_whole_wave);
     yaml.plain("dynamicVGPRBlockSize", info.dynamic_vgpr_block_size);
-    yaml.plain("scratchReservedForDynamicVGPRs", info.scratch_reserved_for_dynamic_vgprs);
+    // llc does not read this one back.
+    yaml.plain("scratchReservedForDynamicVGPRs", 0);
     yaml.plain("numKernargPreloadSGPRs", info.kernarg_preload_sgprs);
     yaml.plain("isWholeWaveFunction", info.is_whole_wave_function);
 }

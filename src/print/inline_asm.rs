@@ -1,10 +1,16 @@
 //! The comments that explain the flag words of inline assembly.
 
-use crate::mir::{AsmGroup, AsmRole, Inst};
+use crate::mir::{AsmEffects, AsmGroup, AsmRole, Inst};
 
-/// The bits of the word of effects, in printing order.
-const EFFECTS: [(u32, &str); 6] =
-    [(1, "sideeffect"), (8, "mayload"), (16, "maystore"), (32, "isconvergent"), (2, "alignstack"), (64, "unwind")];
+/// In printing order.
+const EFFECTS: [(AsmEffects, &str); 6] = [
+    (AsmEffects::SIDE_EFFECTS, "sideeffect"),
+    (AsmEffects::MAY_LOAD, "mayload"),
+    (AsmEffects::MAY_STORE, "maystore"),
+    (AsmEffects::CONVERGENT, "isconvergent"),
+    (AsmEffects::ALIGNS_STACK, "alignstack"),
+    (AsmEffects::MAY_UNWIND, "unwind"),
+];
 
 const ROLES: [&str; 7] = ["reguse", "regdef", "regdef-ec", "clobber", "imm", "mem", "mem"];
 
@@ -17,13 +23,13 @@ pub(super) fn remarks(inst: Inst) -> Vec<(usize, String)> {
     if !inst.is_inline_asm() {
         return Vec::new();
     }
-    let effects = inst.imm(1).map(|word| (1, effects(word as u32)));
+    let effects = inst.imm(1).map(|word| (1, effects(AsmEffects::from_bits_truncate(word as u32))));
     effects.into_iter().chain(inst.asm_groups().filter_map(|group| Some((group.index, describe(group)?)))).collect()
 }
 
-fn effects(word: u32) -> String {
-    let dialect = if word & 4 == 0 { "attdialect" } else { "inteldialect" };
-    let names = EFFECTS.iter().filter(|effect| word & effect.0 != 0).map(|effect| effect.1);
+fn effects(word: AsmEffects) -> String {
+    let dialect = if word.contains(AsmEffects::INTEL_DIALECT) { "inteldialect" } else { "attdialect" };
+    let names = EFFECTS.iter().filter(|effect| word.contains(effect.0)).map(|effect| effect.1);
     names.chain([dialect]).collect::<Vec<_>>().join(" ")
 }
 

@@ -47,10 +47,8 @@ fn edited(module: &Module, span: Span) -> Cow<'_, str> {
 fn passed_through(module: &Module, span: Span, out: &mut Vec<u8>) {
     let text = edited(module, span);
     let indentation = |line: &str| line.len() - line.trim_ascii_start().len();
-    let is_comment = |line: &str| {
-        let rest = line.trim_ascii_start().strip_prefix('#');
-        rest.is_some_and(|rest| !rest.starts_with("dbg_") && !rest.starts_with(|c: char| c.is_ascii_digit()))
-    };
+    // Reading has left only the mark of each.
+    let is_comment = |line: &str| line.trim_ascii() == "#";
     let mut lines =
         text.trim_ascii_end().lines().filter(|line| !is_comment(line)).skip_while(|l| l.trim().is_empty()).peekable();
     let common = lines.peek().map_or(0, |line| indentation(line));

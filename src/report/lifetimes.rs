@@ -47,8 +47,7 @@ impl Register {
 
 /// Empty for a function whose liveness is not defined.
 pub fn of(function: &Function, listing: &Listing) -> Vec<Register> {
-    let is_generic =
-        function.virt_regs().any(|reg| function.virt_reg(reg).class.is_none() && function.is_mentioned(reg));
+    let is_generic = function.first_without_class().is_some();
     if is_generic || !function.header.has(Properties::TRACKS_LIVENESS) || !verify::function(function).is_empty() {
         return Vec::new();
     }

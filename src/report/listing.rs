@@ -76,13 +76,15 @@ impl Listing {
 fn with_written_names(line: &str, function: &Function) -> String {
     let mut pieces = line.split('%');
     let mut text = pieces.next().unwrap_or_default().to_owned();
+    let has_odd_quotes = |text: &str| text.matches('"').count() % 2 == 1;
+    let mut is_quoted = has_odd_quotes(&text);
     for piece in pieces {
         let (digits, rest) = piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count());
-        let is_quoted = text.matches('"').count() % 2 == 1;
         match digits.parse().ok().filter(|&number| number < function.virt_reg_count() && !is_quoted) {
             Some(number) => text.extend([&function.spelling(VirtReg::new(number)), rest]),
             None => text.extend(["%", piece]),
         }
+        is_quoted ^= has_odd_quotes(piece);
     }
     text
 }

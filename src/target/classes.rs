@@ -76,11 +76,7 @@ impl RegClass {
 
     /// The pressure that one register adds to each of the class's pressure sets.
     pub fn weight(self) -> u32 {
-        self.record().weight.into()
-    }
-
-    pub fn weight_limit(self) -> u32 {
-        self.record().weight_limit.into()
+        self.record().weight
     }
 
     pub fn pressure_sets(self) -> impl Iterator<Item = usize> {

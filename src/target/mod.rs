@@ -19,7 +19,7 @@ pub use lanes::{LaneMask, SubIndex};
 pub use latency::{RESOURCE_BOUND, Timing, TimingForm};
 pub use opcodes::{ImageFacts, ImageTraits, Opcode, Relation};
 pub use operands::{
-    Intrinsic, OperandInfo, OperandKind, OperandName, ValueType, memory_flags, operand_flags, target_indices,
+    Intrinsic, OperandInfo, OperandKind, OperandName, SDWA_PRESERVE, ValueType, operand_flags, target_indices,
 };
 pub use properties::{GcnFlags, Property};
 pub use registers::{CalleeSaved, PhysReg, RegBits, RegMask, RegUnit, pressure_set_names};

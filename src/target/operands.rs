@@ -131,11 +131,6 @@ pub fn target_indices() -> impl Iterator<Item = (&'static str, u32)> + Clone {
     words(&TARGET_INDICES)
 }
 
-/// The target's flags of memory operands, with their values.
-pub fn memory_flags() -> impl Iterator<Item = (&'static str, u32)> + Clone {
-    words(&MEMORY_FLAGS)
-}
-
 table_id! {
     /// An intrinsic of every target or of AMDGPU, by its name without type suffixes.
     Intrinsic, WordRecord, INTRINSICS, INTRINSICS_BY_NAME
@@ -154,3 +149,6 @@ impl Intrinsic {
         has_trait(self.record().value, &INTRINSIC_TRAITS, "memory")
     }
 }
+
+/// The value of `dst_unused` with which an SDWA instruction keeps the bits that it does not write.
+pub const SDWA_PRESERVE: i64 = 2;

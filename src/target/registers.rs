@@ -24,10 +24,6 @@ impl PhysReg {
         RegClass::VGPR_32.members()[number as usize]
     }
 
-    pub fn agpr(number: u32) -> PhysReg {
-        RegClass::AGPR_32.members()[number as usize]
-    }
-
     /// Where a function finds the address to return to.
     pub fn return_address() -> PhysReg {
         RegClass::SGPR_64.members()[15]

@@ -185,6 +185,10 @@ impl Subtarget {
         }
     }
 
+    pub fn copies_agprs_through_vgpr(&self) -> bool {
+        self.has(Feature::MAI_INSTS) && !self.has(Feature::GFX90A_INSTS)
+    }
+
     pub fn uses_flat_scratch(&self) -> bool {
         self.has(Feature::ARCHITECTED_FLAT_SCRATCH)
             || self.has(Feature::ENABLE_FLAT_SCRATCH) && self.has(Feature::FLAT_SCRATCH_INSTS)

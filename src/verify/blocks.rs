@@ -5,13 +5,6 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{BlockId, Function, Inst, Properties};
 use crate::target::Opcode;
 
-/// The block as the user wrote it, such as `bb.3`.
-pub(super) fn label(function: &Function, block: BlockId) -> String {
-    let written = &function.module.source()[function.block(block).span.range()];
-    let number = written.strip_prefix("bb.").and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next());
-    number.map_or_else(|| format!("bb.{}", block.index()), |number| format!("bb.{number}"))
-}
-
 pub(super) fn span(function: &Function, block: BlockId) -> Span {
     Some(function.block(block).span).filter(|span| span.len != 0).unwrap_or(function.header.span)
 }
@@ -44,7 +37,7 @@ pub(super) fn check_edges(function: &Function, block: BlockId) -> Checked {
     let (successors, next) = (function.block(block).successors(), function.block(block).next_in_layout());
     let at_label = |message: String| Err(Diagnostic::at(span(function, block), message).into());
     if let Some(twice) = repeated(successors) {
-        return at_label(format!("`{}` is listed twice as a successor", label(function, twice)));
+        return at_label(format!("`{}` is listed twice as a successor", function.label(twice)));
     }
     if successors.iter().filter(|&&successor| function.block(successor).is_landing_pad).count() > 1 {
         return at_label("a block can have only one landing pad among its successors".into());
@@ -53,7 +46,7 @@ pub(super) fn check_edges(function: &Function, block: BlockId) -> Checked {
     let branches = [end.conditional, end.unconditional].into_iter().flatten();
     for branch in branches.clone() {
         let (inst, is_listed) = (function.inst(branch.inst), successors.contains(&branch.target));
-        require!(is_listed, inst[0], "`{}` is not among this block's `successors`", label(function, branch.target));
+        require!(is_listed, inst[0], "`{}` is not among this block's `successors`", function.label(branch.target));
     }
     if let Some(last) = function.bundles(block).next_back() {
         let jumps = end.unconditional.is_some();
@@ -65,7 +58,7 @@ pub(super) fn check_edges(function: &Function, block: BlockId) -> Checked {
         let inst = function.inst(branch.inst);
         require!(falls_into.is_some(), inst, "if this branch is not taken, control falls off the end of the function");
         if let Some(next) = falls_into.filter(|next| !successors.contains(next)) {
-            let name = label(function, next);
+            let name = function.label(next);
             require!(false, inst, "control can fall into `{name}`, which is not among this block's `successors`");
         }
     }
@@ -76,7 +69,7 @@ pub(super) fn check_edges(function: &Function, block: BlockId) -> Checked {
     match successors.iter().find(|&&successor| !is_reached(successor)) {
         Some(&stray) => at_label(format!(
             "`{}` is a successor, but this block neither branches nor falls to it",
-            label(function, stray)
+            function.label(stray)
         )),
         None => Ok(()),
     }

@@ -1,6 +1,6 @@
 //! Whether ADJCALLSTACKUP and ADJCALLSTACKDOWN pair up on every path.
 
-use super::blocks::{label, span};
+use super::blocks::span;
 use super::{Checked, require};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, IdVec, Inst, Properties};
@@ -15,7 +15,7 @@ pub(super) fn check(function: &Function) -> Checked {
     while let Some((block, frame)) = pending.pop() {
         if let Some(known) = on_entry[block].replace(frame) {
             if known != frame {
-                let message = format!("the paths into `{}` have different call frames open", label(function, block));
+                let message = format!("the paths into `{}` have different call frames open", function.label(block));
                 return Err(Diagnostic::at(span(function, block), message).into());
             }
             continue;

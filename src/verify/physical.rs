@@ -1,6 +1,6 @@
 //! Whether each physical register that is read holds a value.
 
-use super::blocks::{label, span};
+use super::blocks::span;
 use super::{Checked, Mistakes, ends_value};
 use crate::analysis::{MaskReading, clobbered_units};
 use crate::diagnostic::Diagnostic;
@@ -38,7 +38,7 @@ impl<'a> PhysicalFlow<'a> {
 
     pub fn check_edges(&self, mistakes: &mut Mistakes) {
         for &(from, to) in &self.edges_without_scc {
-            let message = format!("`$scc` is live into this block, but not out of `{}`", label(self.function, from));
+            let message = format!("`$scc` is live into this block, but not out of `{}`", self.function.label(from));
             mistakes.add(Diagnostic::at(span(self.function, to), message));
         }
     }

@@ -1,6 +1,5 @@
 //! The opcodes that every target has, such as COPY, PHI and inline assembly.
 
-use super::blocks::label;
 use super::operands::role;
 use super::{Checked, require};
 use crate::diagnostic::Diagnostic;
@@ -112,7 +111,7 @@ fn check_phi(inst: Inst) -> Checked {
             return Err(super::about_operand(inst, index, "each value of a PHI must be followed by its block"));
         };
         let is_predecessor = function.block(source).successors().contains(&block);
-        require!(is_predecessor, inst[index + 1], "`{}` is not a predecessor of this block", label(function, source));
+        require!(is_predecessor, inst[index + 1], "`{}` is not a predecessor of this block", function.label(source));
         sources.push(source);
     }
     sources.sort_unstable();
@@ -121,7 +120,7 @@ fn check_phi(inst: Inst) -> Checked {
         && let Some(&missing) = predecessors.iter().find(|predecessor| sources.binary_search(predecessor).is_err())
     {
         let is_reachable = crate::analysis::Dominators::compute(function).is_reachable(block);
-        require!(!is_reachable, inst, "this PHI has no value for the predecessor `{}`", label(function, missing));
+        require!(!is_reachable, inst, "this PHI has no value for the predecessor `{}`", function.label(missing));
     }
     Ok(())
 }
@@ -166,7 +165,7 @@ fn check_inline_asm(inst: Inst) -> Checked {
                 is_listed,
                 inst[index],
                 "`{}` is not among this block's `successors`",
-                label(inst.function, target)
+                inst.function.label(target)
             );
         }
     }

@@ -55,6 +55,8 @@ fn the_target_comes_from_flags_then_the_ir_then_the_run_line() {
     let from_run_line = output("", &format!("{run}{FUNCTION}"));
     assert!(from_run_line.contains("amdpal"));
     assert_eq!(from_run_line, output("-mtriple=amdgcn--amdpal -mcpu=gfx1100", FUNCTION));
+    let defined = "# DEFINE: %{cpu} = gfx90a\n# RUN: llc -mcpu=%{cpu} -mattr=+xnack -mattr=-sramecc %s\n";
+    assert_eq!(output("", &format!("{defined}{FUNCTION}")), output("-mcpu=gfx90a -mattr=+xnack,-sramecc", FUNCTION));
     assert!(output("", &format!("{run}{ir}{FUNCTION}")).contains("mesa3d"));
     assert!(output("-mtriple=amdgcn--amdhsa", &format!("{run}{ir}{FUNCTION}")).contains("amdhsa"));
 }
@@ -159,6 +161,10 @@ fn a_replaced_file_keeps_its_mode_and_its_links() {
     assert_eq!(capture(&["-o", link.to_str().unwrap()], FUNCTION.as_bytes()).status, 0);
     assert!(link.is_symlink() && fs::read_to_string(&file).unwrap().contains("S_ENDPGM"));
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+
+    fs::remove_file(&file).unwrap();
+    assert_eq!(capture(&["-o", link.to_str().unwrap()], FUNCTION.as_bytes()).status, 0);
+    assert!(link.is_symlink() && file.is_file());
 }
 
 #[cfg(unix)]

@@ -57,6 +57,7 @@ fn bad_input_is_no_verdict() {
     let run = compare(&good, &good.replace("S_ENDPGM", "S_ENDPROGRAM"));
     assert_eq!((run.status, run.output.len()), (BAD_INPUT, 0));
     assert!(String::from_utf8_lossy(&run.errors).starts_with("after.mir:6:5: error: "));
+    assert_eq!(compare_changes("bb.0:\n  %0:vgpr_32 = COPY 5\n  S_ENDPGM 0").status, BAD_INPUT);
     for arguments in [&["equiv", "-", "-"][..], &["equiv", "-"], &["equiv", "-", "no-such-file.mir"]] {
         assert_eq!(capture(arguments, good.as_bytes()).status, BAD_INPUT, "{arguments:?}");
     }

@@ -190,3 +190,49 @@ fn update_leaves_a_file_alone_if_it_cannot_pass() {
     assert!(status == 1 && listing.contains("differ on `f`") && listing.ends_with("2 failed"), "{listing}");
     assert_eq!(["conflict", "fails"].map(|name| suite.read(name)), before);
 }
+
+#[test]
+fn update_finds_a_name_that_is_quoted_or_comes_late() {
+    let suite = Suite::new(&[]);
+    let stack = "stack:\n  - id: 0\n    name: ''\n    size: 4\n\"name\": f\n";
+    suite.write("a", &format!("{RUN}\n---\n{stack}tracksRegLiveness: true\nbody: |\n  bb.0:\n    S_ENDPGM 0\n...\n"));
+    assert_eq!(suite.run(&["--update"]).0, 0);
+    assert!(suite.read("a").contains("; CHECK: S_ENDPGM 0"), "{}", suite.read("a"));
+}
+
+#[test]
+fn update_keeps_checks_that_it_cannot_replace() {
+    let filtered = "# RUN: llc -run-pass=none %s -o - | grep -v '^---' | FileCheck %s";
+    let renamed = "# RUN: llc -run-pass=none %s -o - | sed 's/^name:.*/name: g/' | FileCheck %s";
+    let suite = Suite::new(&[
+        ("filtered", &format!("{RUN}\n{filtered}\n# CHECK: S_ENDPGM")),
+        ("negated", "# RUN: llc -run-pass=none %s -o - | not FileCheck %s\n# CHECK: S_NOP"),
+        ("renamed", &format!("{renamed}\n# CHECK: S_ENDPGM")),
+    ]);
+    let texts = || ["filtered", "negated", "renamed"].map(|name| suite.read(name));
+    let (before, (_, listing)) = (texts(), suite.run(&["--update"]));
+    assert!(listing.contains("the function `g`") && listing.ends_with("1 passed, 2 failed"), "{listing}");
+    assert_eq!(texts(), before);
+}
+
+#[test]
+fn no_failure_hides_behind_a_shell_or_a_slip() {
+    let suite = Suite::new(&[
+        ("missing-program", "# RUN: cd . && not no-such-program"),
+        ("misspelt-flag", &format!("{RUN} --check-prefx=A\n# A: name")),
+        ("shell", "# RUN: cd . && false"),
+    ]);
+    let (status, listing) = suite.run(&["--verify-equiv"]);
+    assert!(status == 1 && listing.ends_with("\n3 failed"), "{listing}");
+}
+
+#[test]
+fn an_undecided_pass_is_remarked_on() {
+    let suite = Suite::new(&[]);
+    let body =
+        "%0:vreg_64 = IMPLICIT_DEF\n    %1:vgpr_32 = COPY %0\n    %2:vgpr_32 = COPY %1\n    S_ENDPGM 0, implicit %2";
+    let function = format!("---\nname: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    {body}\n...\n");
+    suite.write("a", &format!("# RUN: llc -run-pass=register-coalescer %s\n{function}"));
+    let (status, listing) = suite.run(&["--verify-equiv"]);
+    assert!(status == 0 && listing.contains("equivalence is undecided"), "{listing}");
+}

@@ -113,8 +113,6 @@ void writeOperandWords(const TargetInstrInfo &info, LLVMContext &context) {
     words.row("flag", name, value);
   for (auto [value, name] : info.getSerializableTargetIndices())
     words.row("index", name, value);
-  for (auto [value, name] : info.getSerializableMachineMemOperandTargetFlags())
-    words.row("memory", name, unsigned(value));
 
   Table intrinsics("intrinsics", "name, traits");
   for (Intrinsic::ID id = 1; id < Intrinsic::num_intrinsics; ++id) {

@@ -92,7 +92,7 @@ void writeClasses(const TargetRegisterInfo &info) {
 
   Table parts("class-parts", "number, class of the subregisters, every class that holds them");
   Table classes("classes", "name, bits, spill bytes, spill alignment, lanes, target flags, priority, copy cost, weight, "
-                           "weight limit, traits, pressure sets, members, subclasses, class part for each index");
+                           "traits, pressure sets, members, subclasses, class part for each index");
   parts.shared("unsupported -"); // Number 0.
   for (auto *regClass : info.regclasses()) {
     if (regClass->OrderFunc)
@@ -117,7 +117,7 @@ void writeClasses(const TargetRegisterInfo &info) {
     classes.row(info.getRegClassName(regClass), info.getRegSizeInBits(*regClass).getFixedValue(),
                 info.getSpillSize(*regClass), info.getSpillSize(*regClass) ? info.getSpillAlign(*regClass).value() : 1,
                 hex(regClass->getLaneMask().getAsInteger()), int(regClass->TSFlags), int(regClass->AllocationPriority),
-                int(regClass->getCopyCost()), weight.RegWeight, weight.WeightLimit, list(traits),
+                int(regClass->getCopyCost()), weight.RegWeight, list(traits),
                 list(untilNegative(info.getRegClassPressureSets(regClass))),
                 list(Numbers(regClass->begin(), regClass->end())), list(subclasses), list(partNumbers));
   }

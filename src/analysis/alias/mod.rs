@@ -6,6 +6,7 @@ mod pointers;
 mod types;
 
 pub use address::Address;
+pub use types::index_bits;
 
 use crate::mir::{FrameIndex, Function, Inst, MemBase, MemOperand, Module};
 use crate::target::{GcnFlags, Opcode};

@@ -1,7 +1,7 @@
 //! Where the pointers of an IR function come from, and which of them cannot meet.
 
 use super::offsets::Offset;
-use super::types::{Layout, address_space, index_bits, split_type};
+use super::types::{Layouts, address_space, index_bits, split_type};
 use crate::mir::{IdVec, IrBody, IrFunction, IrValue, Module};
 use crate::parse::{comma_separated, ir_body};
 use rustc_hash::FxHashMap;
@@ -51,7 +51,7 @@ pub struct Pointers<'m> {
     all: IdVec<PointerId, Pointer>,
     /// Only constants need the address space to tell them apart.
     ids: FxHashMap<(Rc<str>, u32), PointerId>,
-    layouts: FxHashMap<Box<str>, Option<Rc<Layout>>>,
+    layouts: Layouts,
 }
 
 impl<'m> Pointers<'m> {
@@ -141,12 +141,9 @@ impl<'m> Pointers<'m> {
     fn read_offset(&mut self, operands: &[&str], address_space: u32) -> Option<Source> {
         let [element, base, indices @ ..] = operands else { return None };
         let ty = ["inbounds ", "nusw ", "nuw "].iter().fold(*element, |ty, flag| ty.trim_start_matches(flag));
-        if !self.layouts.contains_key(ty) {
-            self.layouts.insert(ty.into(), Layout::of(ty, self.module).map(Rc::new));
-        }
-        let bits = index_bits(address_space);
+        let layout = self.layouts.of(ty, self.module);
         let offset =
-            self.layouts[ty].as_ref().and_then(|layout| Offset::of_indices(layout, indices, bits, self.body()));
+            layout.and_then(|layout| Offset::of_indices(&layout, indices, index_bits(address_space), self.body()));
         Some(Source::Moved(self.typed(base)?, offset.map(Rc::new)))
     }
 

@@ -2,11 +2,13 @@
 
 use crate::mir::Module;
 use crate::parse::comma_separated;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
 
 /// Types that are nested more deeply have no known layout.
 const MAX_DEPTH: u32 = 12;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Layout {
     /// The distance between two in an array.
     pub size: i64,
@@ -14,12 +16,12 @@ pub struct Layout {
     pub parts: Parts,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub enum Parts {
     None,
-    Elements(Box<Layout>),
+    Elements(Rc<Layout>),
     /// Each with its offset.
-    Fields(Vec<(i64, Layout)>),
+    Fields(Vec<(i64, Rc<Layout>)>),
 }
 
 /// Splits `ptr addrspace(1) %p` and the like after the type.
@@ -71,13 +73,26 @@ fn round_up(size: i64, align: i64) -> Option<i64> {
     Some(size.checked_add(align - 1)? / align * align)
 }
 
-impl Layout {
-    pub fn of(ty: &str, module: &Module) -> Option<Layout> {
-        Layout::nested(ty, module, MAX_DEPTH)
+/// Each type is worked out once.
+#[derive(Default)]
+pub struct Layouts(FxHashMap<Box<str>, Option<Rc<Layout>>>);
+
+impl Layouts {
+    pub fn of(&mut self, ty: &str, module: &Module) -> Option<Rc<Layout>> {
+        self.nested(ty, module, MAX_DEPTH)
     }
 
-    fn nested(ty: &str, module: &Module, depth: u32) -> Option<Layout> {
-        let inner = |ty: &str| Layout::nested(ty.trim(), module, depth.checked_sub(1)?);
+    fn nested(&mut self, ty: &str, module: &Module, depth: u32) -> Option<Rc<Layout>> {
+        if !self.0.contains_key(ty) {
+            let layout = Layout::read(ty, module, |part| self.nested(part.trim(), module, depth.checked_sub(1)?));
+            self.0.insert(ty.into(), layout.map(Rc::new));
+        }
+        self.0[ty].clone()
+    }
+}
+
+impl Layout {
+    fn read(ty: &str, module: &Module, mut inner: impl FnMut(&str) -> Option<Rc<Layout>>) -> Option<Layout> {
         let between = |open: &str, close: &str| ty.strip_prefix(open)?.strip_suffix(close);
         if let Some(bits) = scalar_bits(ty) {
             let align = i64::from(bits.div_ceil(8).min(8).next_power_of_two());
@@ -89,18 +104,18 @@ impl Layout {
         } else if let Some((count, element)) = between("[", "]").and_then(|array| array.split_once(" x ")) {
             let element = inner(element)?;
             let size = element.size.checked_mul(count.parse::<u32>().ok()?.into())?;
-            Some(Layout { size, align: element.align, parts: Parts::Elements(element.into()) })
+            Some(Layout { size, align: element.align, parts: Parts::Elements(element) })
         } else if let Some((count, element)) = between("<", ">").and_then(|vector| vector.split_once(" x ")) {
             let bits = scalar_bits(element)?.checked_mul(count.parse().ok()?)?;
             let size = bits.div_ceil(8).next_power_of_two().into();
-            Some(Layout { size, align: size, parts: Parts::Elements(inner(element)?.into()) })
+            Some(Layout { size, align: size, parts: Parts::Elements(inner(element)?) })
         } else {
             let ir = &module.source()[module.ir.filter(|_| ty.starts_with('%'))?.range()];
-            inner(ir.split_once(&format!("{ty} = type "))?.1.lines().next()?)
+            inner(ir.split_once(&format!("{ty} = type "))?.1.lines().next()?).map(Rc::unwrap_or_clone)
         }
     }
 
-    fn of_fields(layouts: impl Iterator<Item = Option<Layout>>, is_packed: bool) -> Option<Layout> {
+    fn of_fields(layouts: impl Iterator<Item = Option<Rc<Layout>>>, is_packed: bool) -> Option<Layout> {
         let (mut end, mut align, mut fields) = (0, 1, Vec::new());
         for field in layouts {
             let field = field?;
@@ -119,7 +134,7 @@ mod tests {
 
     #[test]
     fn sizes_follow_the_data_layout() {
-        let size = |ty| Layout::of(ty, &Module::default()).map(|layout| layout.size);
+        let size = |ty| Layouts::default().of(ty, &Module::default()).map(|layout| layout.size);
         assert_eq!(size("<3 x i32>"), Some(16));
         assert_eq!(size("[5 x { i8, i64 }]"), Some(80));
         assert_eq!(size("<{ i8, i64 }>"), Some(9));

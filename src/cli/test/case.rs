@@ -147,6 +147,7 @@ fn features(settings: &TestSettings) -> Vec<&'static str> {
 fn update_file(path: &Path, bytes: &[u8], session: &Session, mode: Update) -> Result<(Verdict, String)> {
     let old = str::from_utf8(bytes).context("cannot update a file that is not UTF-8")?;
     let new = update::rewrite(old, &session.recordings).map_err(anyhow::Error::msg)?;
+    session.other_checks.iter().try_for_each(|check| update::confirm(&new, check)).map_err(anyhow::Error::msg)?;
     if new == old {
         return Ok((Verdict::Passed, String::new()));
     }

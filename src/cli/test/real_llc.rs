@@ -8,8 +8,26 @@ use anyhow::Result;
 
 use crate::cli::{Captured, Tool, arguments, files};
 
-/// Runs `mirc equiv` on what llc read and wrote, given its arguments and standard streams. `None` if it wrote no MIR.
-pub fn compare_with_input(words: &[String], input: &[u8], output: &[u8]) -> Result<Option<Captured>> {
+/// With what to tell the user.
+pub enum Judgement {
+    Sound,
+    Doubtful(String),
+    Wrong(String),
+}
+
+/// Given llc's arguments and standard streams.
+pub fn judge(words: &[String], input: &[u8], output: &[u8]) -> Result<Judgement> {
+    let Some(verdict) = compare_with_input(words, input, output)? else { return Ok(Judgement::Sound) };
+    let text = String::from_utf8_lossy(&[verdict.output, verdict.errors].concat()).into_owned();
+    Ok(match verdict.status {
+        0 => Judgement::Sound,
+        1 => Judgement::Wrong(format!("llc changes what a function computes, which counts as status 1:\n{text}")),
+        _ => Judgement::Doubtful(format!("llc's result is not proved equivalent:\n{text}")),
+    })
+}
+
+/// Runs `mirc equiv` on what llc read and wrote. `None` if it wrote no MIR.
+fn compare_with_input(words: &[String], input: &[u8], output: &[u8]) -> Result<Option<Captured>> {
     let written = match arguments::value_of(words, "o") {
         Some(path) if path != "-" => &files::read_file(Path::new(path))?,
         _ => output,
@@ -19,13 +37,11 @@ pub fn compare_with_input(words: &[String], input: &[u8], output: &[u8]) -> Resu
     }
     let mut result = tempfile::Builder::new().prefix("llc-result-").suffix(".mir").tempfile()?;
     result.write_all(written)?;
-    let is_input = |index: &usize| {
-        words[*index].ends_with(".mir") && (*index == 0 || words[index - 1] != "-o") && !words[*index].starts_with('-')
-    };
+    let is_input = |&index: &usize| (index == 0 || words[index - 1] != "-o") && Path::new(&words[index]).is_file();
     let before = (0..words.len()).find(is_input).map_or("-", |index| &words[index]);
     let target = ["mtriple", "march", "mcpu", "mattr"]
         .into_iter()
-        .filter_map(|flag| Some(format!("--{flag}={}", arguments::value_of(words, flag)?)));
+        .flat_map(|flag| arguments::values_of(words, flag).map(move |value| format!("--{flag}={value}")));
     let command: Vec<OsString> = ["equiv".into()]
         .into_iter()
         .chain(target.map(Into::into))

@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::case::TestSettings;
-use super::{process, real_llc, whole_shell};
+use super::real_llc::{self, Judgement};
+use super::{process, whole_shell};
 use crate::cli::check::Check;
 use crate::cli::crash::Crash;
 use crate::cli::{Captured, Tool, arguments, files};
@@ -19,6 +20,7 @@ use crate::diagnostic::Span;
 use crate::golden::script::{Paths, Script};
 use crate::golden::shell::{self, Line, Pipeline, Redirection, Stage, quote};
 use crate::golden::update::Recording;
+use crate::passes::driver::UNDECIDED_NOTE;
 
 /// Why a test did not reach its end.
 pub enum Stop {
@@ -52,6 +54,8 @@ pub struct Session<'a> {
     pub outputs: Vec<(String, Captured)>,
     /// When updating, what would have been checked.
     pub recordings: Vec<Recording>,
+    /// When updating, the other text that was checked against this file, and must still pass.
+    pub other_checks: Vec<Recording>,
     /// What the user should know even though the test passes.
     pub remarks: String,
 }
@@ -73,8 +77,9 @@ impl<'a> Session<'a> {
             scratch_file: scratch_folder.join("test.tmp").display().to_string(),
             scratch_folder: scratch_folder.display().to_string(),
         };
-        let (log, remarks, deadline) = (String::new(), String::new(), Instant::now() + settings.timeout);
-        Ok(Session { settings, paths, scratch, log, deadline, outputs: Vec::new(), recordings: Vec::new(), remarks })
+        let (log, outputs, recordings, other_checks, remarks) = Default::default();
+        let deadline = Instant::now() + settings.timeout;
+        Ok(Session { settings, paths, scratch, log, deadline, outputs, recordings, other_checks, remarks })
     }
 
     /// The command that reproduces a failure may read them.
@@ -108,8 +113,11 @@ impl<'a> Session<'a> {
     }
 
     fn run_in_shell(&mut self, script: &Script, texts: &[String], lines: &[Line]) -> Result<(), Stop> {
-        if self.settings.update.is_some() || self.settings.verify_equiv {
-            return Err(Stop::Lacking("--update and --verify-equiv for RUN lines that need a whole shell".to_owned()));
+        if self.settings.update.is_some() {
+            return Err(Stop::Lacking("--update for RUN lines that need a whole shell".to_owned()));
+        }
+        if self.settings.verify_equiv {
+            self.remarks += "equivalence is not checked, since the RUN lines need a whole shell\n";
         }
         if let Some(what) = self.settings.llc.is_none().then(|| whole_shell::lacking(lines)).flatten() {
             return Err(Stop::Lacking(what));
@@ -169,11 +177,21 @@ impl<'a> Session<'a> {
             _ => (tool, arguments),
         };
         let input = redirected_input(stage, &input)?;
-        if tool == Tool::FileCheck && self.record(&arguments, &input) {
+        if tool == Tool::FileCheck && stage.negations.is_empty() && self.record(&arguments, &input) {
             return Ok((0, Vec::new()));
         }
         let mut done = match &self.settings.llc {
-            Some(llc) if tool == Tool::Llc => self.run_real_llc(llc, stage, &input)?,
+            Some(llc) if tool == Tool::Llc => {
+                let mut done = process::run(Command::new(llc).args(&arguments), &input, self.deadline)?;
+                if self.settings.verify_equiv && done.status == 0 && stage.negations.is_empty() {
+                    match real_llc::judge(&stage.words[1..], &input, &done.output)? {
+                        Judgement::Sound => {}
+                        Judgement::Doubtful(why) => self.remarks += &why,
+                        Judgement::Wrong(why) => (done.status, self.log) = (1, format!("{}{why}", self.log)),
+                    }
+                }
+                done
+            }
             _ => {
                 if self.settings.verify_equiv && tool.runs_passes(&arguments) {
                     arguments.insert(0, "--verify-equiv".into());
@@ -181,37 +199,20 @@ impl<'a> Session<'a> {
                 tool.capture(&arguments, &input)
             }
         };
-        // A test of that very refusal says `mirc`.
-        if let Some(what) = done.lacking.take().filter(|_| tool != Tool::Mirc || stage.negations.is_empty()) {
+        // A test of that very refusal says `mirc`. A flag that `mirc check` lacks is a slip, since it has all of FileCheck's.
+        let may_lack = tool == Tool::Llc || tool == Tool::Mirc && stage.negations.is_empty();
+        if let Some(what) = done.lacking.take().filter(|_| may_lack) {
             return Err(Stop::Lacking(what));
+        }
+        let errors = String::from_utf8_lossy(&done.errors);
+        if self.settings.verify_equiv && done.status == 0 && errors.contains(UNDECIDED_NOTE) {
+            self.remarks += &errors;
         }
         let result = (done.status, self.distribute(stage, &done)?);
         if tool != Tool::FileCheck {
             self.outputs.push((stage.text.clone(), done));
         }
         Ok(result)
-    }
-
-    fn run_real_llc(&mut self, llc: &Path, stage: &Stage, input: &[u8]) -> Result<Captured> {
-        let mut done = process::run(Command::new(llc).args(&stage.words[1..]), input, self.deadline)?;
-        if self.settings.verify_equiv
-            && done.status == 0
-            && stage.negations.is_empty()
-            && let Some(verdict) = real_llc::compare_with_input(&stage.words[1..], input, &done.output)?
-        {
-            let text = String::from_utf8_lossy(&[verdict.output, verdict.errors].concat()).into_owned();
-            match verdict.status {
-                0 => {}
-                1 => {
-                    (done.status, self.log) = (
-                        1,
-                        format!("{}llc changes what a function computes, which counts as status 1:\n{text}", self.log),
-                    )
-                }
-                _ => self.remarks += &format!("llc's result is not proved equivalent:\n{text}"),
-            }
-        }
-        Ok(done)
     }
 
     /// When updating, keeps the MIR that a FileCheck command would match against this file.
@@ -225,8 +226,11 @@ impl<'a> Session<'a> {
             files::read_file(&check.input_file)
         };
         let output = text.ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        let output = output.filter(|text| text.starts_with("---") && check.check_file == Path::new(&self.paths.file));
-        output.map(|output| self.recordings.push(Recording { options: check.options(), output })).is_some()
+        let Some(output) = output.filter(|_| check.check_file == Path::new(&self.paths.file)) else { return false };
+        let is_mir = output.starts_with("---");
+        let list = if is_mir { &mut self.recordings } else { &mut self.other_checks };
+        list.push(Recording { options: check.options(), output });
+        is_mir
     }
 
     /// Sends both streams where the redirections say, and returns what reaches the pipe.

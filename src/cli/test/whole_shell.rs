@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::process;
+use crate::cli::crash::Crash;
 use crate::cli::{Captured, Tool};
 use crate::golden::shell::{Line, quote};
 
@@ -28,7 +29,18 @@ pub fn lacking(lines: &[Line]) -> Option<String> {
 pub fn run(lines: &[String], llc: Option<&Path>, deadline: Instant) -> Result<Captured> {
     let (tools, mirc) = (tempfile::tempdir()?, std::env::current_exe().context("cannot find mirc's own path")?);
     let folder = tools.path().to_string_lossy();
-    let mut program = String::from("set -o pipefail\nnot() { [ \"$1\" != --crash ] || shift; ! \"$@\"; }\n");
+    // A program that is missing does not satisfy `not`, and a crash does so only with `--crash`.
+    let mut program = format!(
+        "set -o pipefail
+not() {{
+    local crash=1
+    if [ \"$1\" = --crash ]; then crash=0; shift; fi
+    \"$@\"
+    case $? in 0 | 126 | 127) return 1 ;; {} | 129 | 1[3-9]?) return $crash ;; esac
+}}
+",
+        Crash::STATUS
+    );
     for (name, target) in [("mirc", &*mirc), ("FileCheck", &mirc), ("llc", llc.unwrap_or(&mirc))] {
         let target = target.to_string_lossy();
         program +=

@@ -2,9 +2,9 @@
 
 use super::Lowering;
 use super::pseudos::real_opcode;
-use crate::equiv::program::{Action, Effect, EffectKind, Location, Origin, Role, Threads};
-use crate::equiv::value::{Commutation, Constant, Run};
-use crate::mir::{Inst, MemBase, MemFlags, MemOperand, Operand, RegOperand, SymbolKind};
+use crate::equiv::program::{Action, Effect, EffectKind, Location, Origin, Role, Source, Threads};
+use crate::equiv::value::{Commutation, Constant, Run, Value};
+use crate::mir::{Inst, MemBase, MemFlags, MemOperand, Operand, RegFlags, RegOperand, SymbolKind};
 use crate::target::{GcnFlags, Opcode, OperandName, PhysReg, Property, Relation};
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
@@ -23,20 +23,11 @@ const RESULT_SELECT: i64 = 1 << 3;
 /// The targets of an export that are positions.
 const POSITIONS: std::ops::RangeInclusive<i64> = 12..=16;
 
-/// Registers whose value follows from others or changes by itself.
-const DERIVED: [PhysReg; 5] =
-    [PhysReg::SRC_SCC, PhysReg::SRC_VCCZ, PhysReg::SRC_EXECZ, PhysReg::LDS_DIRECT, PhysReg::SRC_POPS_EXITING_WAVE_ID];
-
-fn reads_derived(inst: Inst) -> bool {
-    inst.uses().any(|used| used.reg.phys().is_some_and(|reg| DERIVED.contains(&reg)))
-}
-
 fn effect_kind(inst: Inst, opcode: Opcode, branches: bool) -> Option<EffectKind> {
     let is_ordered = opcode.has(Property::MAY_LOAD | Property::MAY_STORE) && inst.has_ordered_access();
     let is_barrier = opcode.has(Property::SIDE_EFFECTS | Property::CALL | Property::TERMINATOR)
         || inst.is_inline_asm() && (inst.has_side_effects() || inst.may_load() || inst.may_store())
-        || is_ordered && !inst.is_invariant_load()
-        || reads_derived(inst);
+        || is_ordered && !inst.is_invariant_load();
     match () {
         () if branches => Some(EffectKind::Branch),
         () if opcode.is(GcnFlags::EXP) => {
@@ -45,7 +36,11 @@ fn effect_kind(inst: Inst, opcode: Opcode, branches: bool) -> Option<EffectKind>
         () if is_barrier => Some(EffectKind::Barrier),
         () if opcode.has(Property::MAY_STORE) => Some(EffectKind::Store),
         () if inst.is_inline_asm() && inst.defs().next().is_some() => None,
-        () if opcode.def_count() == 0 && opcode.implicit_defs().is_empty() => Some(EffectKind::Barrier),
+        () if opcode.def_count() == 0 && opcode.implicit_defs().is_empty() => {
+            let is_idle =
+                opcode.is_target_specific() && !opcode.has(Property::MAY_LOAD) && inst.defs().next().is_none();
+            Some(if is_idle { EffectKind::Idle } else { EffectKind::Barrier })
+        }
         () => None,
     }
 }
@@ -72,7 +67,11 @@ impl Lowering<'_, '_> {
         let heeds_all = heeds_added_operands(inst, opcode, kind);
         // A tied operand supplies the bits that the instruction leaves as they are.
         let is_heeded = |&index: &usize| heeds_all || inst.reg(index).is_some_and(|it| it.tied_to().is_some());
-        added.into_iter().filter(is_heeded).for_each(|index| self.added_operand(inst, index));
+        let pins = kind.is_some() && (inst.is_call() || has_caller(inst) || inst.is_inline_asm());
+        for index in added.into_iter().filter(is_heeded) {
+            self.added_operand(inst, index);
+            inst.reg(index).filter(|_| pins).into_iter().for_each(|operand| self.pin_register(operand, index));
+        }
         let action = match kind {
             Some(kind) => self.effect(inst, opcode, kind),
             None if opcode.has(Property::MAY_LOAD) && !reads_constant_memory(inst) => Action::Load(opcode),
@@ -85,7 +84,8 @@ impl Lowering<'_, '_> {
 
     /// An early-clobber def may be written before the sources are read.
     fn clobber_early(&mut self, inst: Inst) {
-        for def in inst.defs().filter(|def| def.is_early_clobber() && !def.is_implicit() && def.tied_to().is_none()) {
+        let is_written = |def: &RegOperand| !def.is_implicit() || inst.is_inline_asm();
+        for def in inst.defs().filter(|def| def.is_early_clobber() && is_written(def) && def.tied_to().is_none()) {
             self.write_register(def);
             self.finish_forget(inst);
         }
@@ -179,15 +179,10 @@ impl Lowering<'_, '_> {
             None => operand.reg.phys().is_some_and(|reg| reg.is_vgpr() || reg.is_agpr()),
         };
         let sees_threads = || inst.is_call() || inst.is_return() || inst.is_inline_asm() || inst.regs().any(is_vector);
-        if threads == Threads::Together || kind.is_some() && (sees_threads() || reads_derived(inst)) {
+        if threads == Threads::Together || kind.is_some() && sees_threads() {
             self.read_physical(PhysReg::EXEC);
         }
-        for (derived, source) in [(PhysReg::SRC_SCC, PhysReg::SCC), (PhysReg::SRC_VCCZ, PhysReg::VCC)] {
-            if kind.is_some() && inst.uses().any(|used| used.reg == derived) {
-                self.read_physical(source);
-            }
-        }
-        let has_caller = inst.is_return() && inst.opcode() != Opcode::S_ENDPGM;
+        let has_caller = has_caller(inst);
         if inst.is_call() || has_caller {
             self.read_physical(PhysReg::MODE);
             self.function.header.info.stack_pointer.into_iter().for_each(|reg| self.read_physical(reg));
@@ -208,11 +203,39 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// Gives the registers that follow from others, or from memory, the value that `inst` is about to read.
+    pub fn refresh_derived(&mut self, inst: Inst) {
+        for used in inst.uses().filter(|used| used.reads()) {
+            let (source, action) = match used.reg.phys() {
+                Some(PhysReg::SRC_SCC) => (PhysReg::SCC, Action::Compute(Opcode::S_NOP, None)),
+                Some(PhysReg::SRC_VCCZ) => (self.function.subtarget.vcc(), Action::Compute(Opcode::S_NOP, None)),
+                Some(PhysReg::SRC_EXECZ) => (PhysReg::EXEC, Action::Compute(Opcode::S_NOP, None)),
+                Some(PhysReg::LDS_DIRECT) => (PhysReg::M0, Action::Load(Opcode::S_NOP)),
+                Some(reg @ PhysReg::SRC_POPS_EXITING_WAVE_ID) => (reg, Action::Load(Opcode::S_NOP)),
+                _ => continue,
+            };
+            self.read_physical(source);
+            let places = self.places(used);
+            self.write(&places);
+            self.finish(inst, action, Threads::Wave);
+        }
+    }
+
+    /// Code that is not here looks for a value in the very register that the operand names, unless that is still free.
+    fn pin_register(&mut self, operand: RegOperand, index: usize) {
+        let pinned = operand.reg.phys().filter(|_| !operand.has(RegFlags::RENAMABLE));
+        let value = pinned.map_or(Value::UNDEFINED, |reg| self.graph.symbol(reg.name(), 0));
+        let origin = Origin::Fixed(value);
+        self.program.sources.push(Source { origin, role: Role::Name, operand: Some(index as u16), lane: 0 });
+    }
+
     fn effect(&mut self, inst: Inst, opcode: Opcode, kind: EffectKind) -> Action {
         let mut hasher = FxHasher::default();
         for source in &self.program.sources[self.open.0..] {
             match source.origin {
-                Origin::Fixed(value) if !value.is_undefined() => value.bits().hash(&mut hasher),
+                Origin::Fixed(value) if !value.is_undefined() && source.role != Role::Name => {
+                    value.bits().hash(&mut hasher)
+                }
                 _ => {}
             }
         }
@@ -220,6 +243,11 @@ impl Lowering<'_, '_> {
             (access.offset, access.address_space).hash(&mut hasher);
             match access.base {
                 MemBase::Local(text) | MemBase::Global(text) => self.function.text(text).hash(&mut hasher),
+                // Only its globals, since llc may spell the rest another way.
+                MemBase::Constant(text) => {
+                    let words = self.function.text(text).split([' ', ',', '(', ')', '`']);
+                    words.filter(|word| word.starts_with('@')).for_each(|global| global.hash(&mut hasher));
+                }
                 MemBase::Frame(object) => self.stack_object(object).bits().hash(&mut hasher),
                 _ => {}
             }
@@ -229,6 +257,10 @@ impl Lowering<'_, '_> {
         self.program.effects.push(Effect { inst: inst.id, opcode, kind, sources, key: hasher.finish() });
         Action::Effect(self.program.effects.len() as u32 - 1)
     }
+}
+
+fn has_caller(inst: Inst) -> bool {
+    inst.is_return() && inst.opcode() != Opcode::S_ENDPGM
 }
 
 fn reads_constant_memory(inst: Inst) -> bool {

@@ -85,6 +85,7 @@ impl<'a> Lowering<'a, '_> {
                 });
             }
             ends = inst.is_barrier();
+            self.refresh_derived(inst);
             if inst.opcode() == Opcode::S_BRANCH {
                 jump = target;
             } else if let Some(count) = self.address_sequence(inst).or_else(|| self.indexed_access(inst)) {

@@ -6,13 +6,12 @@ use super::pseudos::converts_condition;
 use crate::equiv::program::{Action, Origin, Place, Role, Source, Threads};
 use crate::equiv::value::{Constant, Value, View};
 use crate::mir::{Inst, Operand, RegOperand};
-use crate::target::{Opcode, OperandName, PhysReg, SubIndex};
+use crate::target::{Opcode, OperandName, PhysReg, SDWA_PRESERVE, SubIndex};
 
 /// The bits of a packed source's modifiers that pick its high dword, for the low and for the high result.
 const SELECT_HIGH: [i64; 2] = [1 << 2, 1 << 3];
-/// SDWA's names for the two halves of a dword, and for keeping the half that is not written.
+/// SDWA's names for the two halves of a dword.
 const SDWA_WORDS: [i64; 2] = [4, 5];
-const SDWA_PRESERVE: i64 = 2;
 
 /// Whether it copies between whole dwords of different numbers, which the verifier lets pass for virtual registers.
 pub fn is_uneven_copy(inst: Inst) -> bool {

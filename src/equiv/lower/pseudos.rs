@@ -155,7 +155,7 @@ impl Lowering<'_, '_> {
     }
 
     fn condition_copy(&mut self, inst: Inst, mut to: RegOperand) -> Option<()> {
-        let from = inst.reg(1)?;
+        let from = inst.reg(1).filter(|&from| !self.places(from).is_empty())?;
         let dwords = self.places(from).len().max(self.places(to).len());
         let by_width = |narrow, wide| if dwords > 1 { wide } else { narrow };
         let (action, threads) = if from.reg == PhysReg::SCC {

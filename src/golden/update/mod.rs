@@ -6,7 +6,7 @@ mod patterns;
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::check::directive::{find_head, longest_first};
 use super::check::{Checks, Options};
@@ -49,8 +49,18 @@ pub fn rewrite(source: &str, recordings: &[Recording]) -> Result<String, String>
     if !source.starts_with(NOTE) {
         add(&mut text, &format!("{NOTE} {AUTHOR}"));
     }
-    let mut copied = 0;
-    for function in outline::functions(&lines) {
+    let (functions, mut copied) = (outline::functions(&lines), 0);
+    let names: FxHashSet<_> = functions.iter().map(Outline::bare_name).collect();
+    let with_code = runs
+        .iter()
+        .flat_map(|run| &run.functions)
+        .filter(|(_, body)| body.patterns.iter().any(|line| !line.trim().is_empty()));
+    if let Some(name) = with_code.map(|(name, _)| name).filter(|name| !names.contains(*name)).min() {
+        return Err(format!(
+            "the output has the function `{name}`, but this file has no body to put its CHECK lines in"
+        ));
+    }
+    for function in functions {
         let place = Place::within(&lines, &function);
         text.extend(lines[std::mem::replace(&mut copied, place.line)..place.line].iter().copied());
         for (index, (prefix, expected)) in choose_prefixes(&runs, function.bare_name())?.into_iter().enumerate() {
@@ -69,7 +79,8 @@ pub fn rewrite(source: &str, recordings: &[Recording]) -> Result<String, String>
     recordings.iter().try_for_each(|recording| confirm(&text, recording)).map(|()| text)
 }
 
-fn confirm(source: &str, Recording { options, output }: &Recording) -> Result<(), String> {
+/// Fails unless the directives in `source` pass on the recording.
+pub fn confirm(source: &str, Recording { options, output }: &Recording) -> Result<(), String> {
     let failure = match Checks::parse(source, options) {
         Ok(checks) => checks.run(&options.normalize(output)).into_iter().next().map(|mismatch| mismatch.directive),
         Err(diagnostic) => Some(diagnostic),

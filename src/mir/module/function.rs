@@ -73,10 +73,9 @@ impl Attributes {
 }
 
 fn attribute_number(text: &str) -> Option<u32> {
-    match text.trim().strip_prefix("0x") {
-        Some(digits) => u32::from_str_radix(digits, 16).ok(),
-        None => text.trim().parse().ok(),
-    }
+    let text = text.trim();
+    let prefixes = [("0x", 16), ("0X", 16), ("0b", 2), ("0o", 8), ("0", 8), ("", 10)];
+    prefixes.into_iter().find_map(|(prefix, radix)| u32::from_str_radix(text.strip_prefix(prefix)?, radix).ok())
 }
 
 #[derive(Clone, Debug, Default)]

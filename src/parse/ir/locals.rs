@@ -7,6 +7,7 @@ use nom::combinator::opt;
 use nom::sequence::{delimited, preceded, terminated};
 
 use super::scan;
+use crate::diagnostic::Span;
 use crate::mir::{IrBody, IrFunction, IrValue, Module};
 use crate::parse::cursor::{Cursor, is_name_byte};
 use crate::parse::token::{self, mark};
@@ -37,6 +38,9 @@ pub fn ir_body<'a>(module: &'a Module, function: &IrFunction) -> IrBody<'a> {
         if let Some(name) = cursor.try_parse(delimited(char('%'), token::symbol_name, mark('='))) {
             let start = cursor.at;
             cursor.skip_to_line_end();
+            while cursor.since(start).text.trim_ascii_end().ends_with(',') && scan::skip_trivia(&mut cursor) {
+                cursor.skip_to_line_end();
+            }
             body.values.insert(name, IrValue::Instruction(cursor.since(start).text.trim_ascii_end()));
         } else if let Some(name) = cursor.try_parse(terminated(token::symbol_name, char(':'))) {
             body.values.insert(name, IrValue::Block);
@@ -59,8 +63,22 @@ pub(in crate::parse) fn address_space_of(value: IrValue) -> Option<u32> {
         "alloca" => Some(operands.find_map(|part| token::address_space(part).ok()).map_or(0, |found| found.1)),
         "getelementptr" | "select" | "atomicrmw" | "va_arg" => address_space_of_type(operands.nth(1)?),
         "bitcast" | "addrspacecast" | "inttoptr" => address_space_of_type(definition.rsplit_once(" to ")?.1),
-        "extractvalue" => Some(address_space_of_type(definition).unwrap_or(0)),
+        "extractvalue" => {
+            let aggregate = operands.next()?.trim_start_matches("extractvalue");
+            let member = operands.map_while(|index| index.parse().ok()).try_fold(aggregate, member_type);
+            Some(member.and_then(address_space_of_type).unwrap_or(0))
+        }
         _ => address_space_of_type(operands.next()?),
+    }
+}
+
+/// Of the struct or array type that `text` starts with. `None` for a type that has only a name there.
+fn member_type(text: &str, index: usize) -> Option<&str> {
+    let text = text.trim_start().trim_start_matches('<');
+    let whole = scan::token(&mut Cursor::new(text, Span::new(0, text.len()))).ok()?.text;
+    match whole.strip_prefix('{') {
+        Some(fields) => scan::comma_separated(fields.strip_suffix('}')?).nth(index),
+        None => Some(whole.strip_prefix('[')?.strip_suffix(']')?.split_once(" x ")?.1),
     }
 }
 

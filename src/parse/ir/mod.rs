@@ -48,6 +48,7 @@ struct IrReader<'a> {
 
 /// Fills in the module's functions, globals and metadata.
 pub(super) fn read(module: &mut Module, span: Span) -> Parsed<TargetSites> {
+    scan::blank_yaml_comments(&mut module.source, span);
     let mut reader = IrReader {
         cursor: Cursor::new(&module.source, span),
         sites: TargetSites::default(),
@@ -102,9 +103,13 @@ impl<'a> IrReader<'a> {
     fn global_variable(&mut self, start: usize) -> Parsed<()> {
         let name = self.cursor.parse("a name", token::symbol_name)?;
         let definition = scan::statement(&mut self.cursor)?;
-        let is_alias = definition.text.contains(" alias ");
-        let linkage = ["global ", "constant "].iter().filter_map(|kind| definition.text.find(kind)).min();
-        let head = linkage.filter(|_| !is_alias).map_or(definition.text, |end| &definition.text[..end]);
+        let linkage = ["global ", "constant ", " alias "].iter().filter_map(|kind| definition.text.find(kind)).min();
+        let (mut head, rest) = definition.text.split_at(linkage.unwrap_or(definition.text.len()));
+        if rest.starts_with(" alias ") {
+            let aliasee = comma_separated(rest).nth(1).unwrap_or_default();
+            head = aliasee.rsplit_once(" to ").filter(|_| !aliasee.starts_with("ptr")).map_or(aliasee, |cast| cast.1);
+        }
+        let head = head.split('@').next().unwrap_or(head);
         let address_space = head.find("addrspace").and_then(|at| token::address_space(&head[at..]).ok());
         self.metadata.global_roots.push(definition.span());
         let span = self.cursor.span_since(start);
@@ -166,9 +171,11 @@ impl<'a> IrReader<'a> {
             if let Some(number) = self.cursor.try_parse(preceded((tag("cc"), space0), character::u32)) {
                 convention = find_convention(|entry| entry.1 == number).unwrap_or(CallingConvention::Other);
             }
+            // The name of a type or of an attachment is no keyword.
+            let is_name = self.cursor.eat(b'%') || self.cursor.eat(b'!');
             let word = scan::token(&mut self.cursor)?.text;
             let other = word.ends_with("cc").then_some(CallingConvention::Other);
-            convention = find_convention(|entry| entry.0 == word).or(other).unwrap_or(convention);
+            convention = find_convention(|entry| entry.0 == word).or(other).filter(|_| !is_name).unwrap_or(convention);
         }
         self.cursor.expected("the function's name")
     }

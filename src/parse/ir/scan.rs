@@ -5,6 +5,33 @@ use memchr::{memchr, memchr_iter, memchr3};
 use crate::diagnostic::Span;
 use crate::parse::cursor::{Cursor, Parsed, Word, fail};
 
+/// Whether a `#` at the start of `text` opens a YAML comment, and not an attribute group or a debug record.
+fn is_yaml_comment(text: &[u8]) -> bool {
+    text.starts_with(b"#") && !text.get(1).is_some_and(u8::is_ascii_digit) && !text.starts_with(b"#dbg_")
+}
+
+/// Overwrites them with blanks, so that nothing in them is read as IR. One with a line to itself keeps its `#`.
+pub(super) fn blank_yaml_comments(source: &mut String, span: Span) {
+    let text = &source.as_bytes()[span.range()];
+    if !memchr_iter(b'#', text).any(|at| is_yaml_comment(&text[at..])) {
+        return;
+    }
+    let (mut cursor, mut comments) = (Cursor::new(source, span), Vec::new());
+    while let Some(distance) = memchr3(b'#', b'"', b';', cursor.rest_bytes()) {
+        cursor.at += distance;
+        let (start, is_comment) = (cursor.at, is_yaml_comment(cursor.rest_bytes()));
+        match cursor.peek() {
+            b'"' if skip_string(&mut cursor).is_err() => break,
+            b'"' => {}
+            b'#' if !is_comment => cursor.at += 1,
+            _ => cursor.skip_to_line_end(),
+        }
+        let is_alone = || source[..start].trim_end_matches([' ', '\t']).ends_with('\n');
+        comments.extend(is_comment.then(|| start + usize::from(is_alone())..cursor.at));
+    }
+    comments.into_iter().for_each(|comment| source.replace_range(comment.clone(), &" ".repeat(comment.len())));
+}
+
 /// Skips blanks, line breaks and comments, YAML's included. False at the end.
 pub(super) fn skip_trivia(cursor: &mut Cursor) -> bool {
     loop {
@@ -12,7 +39,7 @@ pub(super) fn skip_trivia(cursor: &mut Cursor) -> bool {
         match cursor.peek() {
             _ if cursor.is_at_end() => return false,
             b'\n' | b';' => cursor.next_line(),
-            b'#' if !cursor.peek_ahead(1).is_ascii_digit() && !cursor.sees("#dbg_") => cursor.next_line(),
+            b'#' if is_yaml_comment(cursor.rest_bytes()) => cursor.next_line(),
             _ => return true,
         }
     }

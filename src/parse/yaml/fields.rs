@@ -76,6 +76,7 @@ impl<'a> Node<'a> {
         match self.value {
             Value::List(items) => Ok(items),
             Value::Null => Ok(Vec::new()),
+            Value::Scalar(ref word) if ["~", "null", "Null", "NULL"].contains(&word.as_ref()) => Ok(Vec::new()),
             _ => self.expected("a list"),
         }
     }

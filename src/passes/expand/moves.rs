@@ -3,14 +3,13 @@
 use super::{Expanded, Expansion};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{InstId, NewInst, Operand, RegFlags, RegOperand};
-use crate::target::{Feature, Generation, Opcode, PhysReg, RegClass, SubIndex};
+use crate::target::{Feature, Generation, Opcode, PhysReg, RegClass, SDWA_PRESERVE, SubIndex};
 
 /// Source modifiers that choose the dword of a pair for the low and the high result.
 pub(super) const SELECT_FOR_LOW: i64 = 4;
 pub(super) const SELECT_FOR_HIGH: i64 = 8;
 
 const SDWA_LOW_WORD: i64 = 4;
-const SDWA_PRESERVE_OTHER_WORD: i64 = 2;
 
 #[derive(Clone, Copy)]
 pub(super) struct Move {
@@ -159,7 +158,7 @@ impl Expansion<'_> {
         }
         let word = |half: PhysReg| SDWA_LOW_WORD + i64::from(half.is_high_half());
         let new = NewInst::new(Opcode::named("V_MOV_B32_sdwa").expect("a known opcode")).def(dwords.to);
-        let new = new.imm(0).read(dwords.from).imm(0).imm(word(to)).imm(SDWA_PRESERVE_OTHER_WORD).imm(word(from));
+        let new = new.imm(0).read(dwords.from).imm(0).imm(word(to)).imm(SDWA_PRESERVE).imm(word(from));
         let inst = self.emit(new.operand(RegOperand::read(dwords.to).implicit().with(RegFlags::UNDEF)));
         self.function.tie(inst, 0, self.function.inst(inst).operands().len() - 1);
         Ok(inst)

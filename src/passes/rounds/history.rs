@@ -58,8 +58,7 @@ pub fn restore(steps: &[Step], function: &mut Function, context: &mut Context) {
 fn obey(text: &str, function: &mut Function, context: &mut Context) -> Option<()> {
     let (fields, stated) = text.rsplit_once('|')?;
     let [dead, vacant, spill_slots, ranges] = fields.split('|').collect::<Vec<_>>().try_into().ok()?;
-    let has_classes =
-        function.virt_regs().all(|reg| function.virt_reg(reg).class.is_some() || !function.is_mentioned(reg));
+    let has_classes = function.first_without_class().is_none();
     let (objects, moves) = earlier_frame(function, &numbers(dead)?);
     (has_classes && stated == checksum(function, fields, &moves)).then_some(())?;
     renumber_frame(function, objects, &moves);

@@ -83,7 +83,7 @@ fn write_relations(output: &mut Output) {
 
 fn write_words(output: &mut Output) {
     let table = rows::<3>("operand-words");
-    for (kind, array) in [("flag", "OPERAND_FLAGS"), ("index", "TARGET_INDICES"), ("memory", "MEMORY_FLAGS")] {
+    for (kind, array) in [("flag", "OPERAND_FLAGS"), ("index", "TARGET_INDICES")] {
         let of_kind = table.iter().filter(|row| row[0] == kind);
         let records: Vec<_> =
             of_kind.map(|row| WordRecord { name: output.name(row[1]), value: number(row[2]) }).collect();

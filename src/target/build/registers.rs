@@ -106,11 +106,11 @@ fn write_indices(output: &mut Output) -> usize {
 }
 
 fn write_classes(output: &mut Output) -> Numbering {
-    let table = rows::<15>("classes");
+    let table = rows::<14>("classes");
     let names: Vec<_> = table.iter().map(|row| row[0].to_lowercase()).collect();
     let mut records = Vec::new();
     for (name, row) in names.iter().zip(&table) {
-        let members = numbers::<u16>(row[12]);
+        let members = numbers::<u16>(row[11]);
         let first_member_word = members.iter().min().map_or(0, |first| first / 64);
         let member_bits = bits::<512>(members.iter().map(|&reg| usize::from(reg - first_member_word * 64)));
         let used_words = member_bits.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
@@ -124,14 +124,13 @@ fn write_classes(output: &mut Output) -> Numbering {
             priority: number(row[6]),
             copy_cost: number(row[7]),
             weight: number(row[8]),
-            weight_limit: number(row[9]),
-            traits: traits(row[10], &CLASS_TRAITS),
-            pressure_sets: pressure_sets(row[11]).into(),
+            traits: traits(row[9], &CLASS_TRAITS),
+            pressure_sets: pressure_sets(row[10]).into(),
             members: output.pooled(REGISTER_LISTS, &members),
             member_bits: output.pooled(BIT_LISTS, &member_bits[..used_words]),
             first_member_word,
-            subclasses: bits(numbers(row[13])),
-            parts: output.pooled(NUMBER_LISTS, &numbers::<u16>(row[14])),
+            subclasses: bits(numbers(row[12])),
+            parts: output.pooled(NUMBER_LISTS, &numbers::<u16>(row[13])),
         });
     }
     output.array("CLASSES", &records);

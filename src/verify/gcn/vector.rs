@@ -3,13 +3,14 @@
 use super::{check_field, class_of, field, find, is_literal};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Inst, Operand, Reg, RegOperand};
-use crate::target::{Feature, GcnFlags, Generation, Opcode, OperandName as Name, PhysReg, RegClass};
+use crate::target::{Feature, GcnFlags, Generation, Opcode, OperandName as Name, PhysReg, RegClass, SDWA_PRESERVE};
 use crate::verify::operands::role;
 use crate::verify::{Checked, require};
 use smallvec::SmallVec;
 
 /// Bits of a source's modifiers.
 const ABSOLUTE: i64 = 2;
+const SELECTS_UPPER: i64 = 0b1100;
 const NEGATE_ABSOLUTE_OR_EXTEND: i64 = 0b1_0011;
 
 #[inline]
@@ -31,8 +32,21 @@ pub(super) fn check(inst: Inst) -> Checked {
             require!(!is_scalar, inst[1], "this GPU cannot write an SGPR to an AGPR");
             Ok(())
         }
+        Opcode::V_PK_ADD_F32 | Opcode::V_PK_MUL_F32 | Opcode::V_PK_FMA_F32 => check_packed_floats(inst),
         _ => Ok(()),
     }
+}
+
+fn check_packed_floats(inst: Inst) -> Checked {
+    let sources =
+        [(Name::SRC0, Name::SRC0_MODIFIERS), (Name::SRC1, Name::SRC1_MODIFIERS), (Name::SRC2, Name::SRC2_MODIFIERS)];
+    for (source, modifiers) in sources.into_iter().filter(|_| inst.function.subtarget.generation >= Generation::Gfx12) {
+        let Some((index, operand)) = find(inst, source) else { continue };
+        let fits =
+            field(inst, modifiers) & SELECTS_UPPER == 0 || !class_of(inst, operand).is_some_and(RegClass::is_sgpr);
+        require!(fits, inst[index], "from gfx12 on, a packed operation reads only the low dword of an SGPR pair");
+    }
+    Ok(())
 }
 
 fn is_scalar_input(inst: Inst, operand: RegOperand) -> bool {
@@ -130,9 +144,8 @@ fn check_sdwa(inst: Inst) -> Checked {
         let is_plain = |modifiers| modifiers & NEGATE_ABSOLUTE_OR_EXTEND == 0;
         check_field(inst, Name::SRC0_MODIFIERS, is_plain, "cannot have `neg`, `abs` or `sext`")?;
     }
-    const PRESERVE: i64 = 2;
     if let Some((index, Operand::Reg(result))) =
-        find(inst, Name::VDST).filter(|_| field(inst, Name::DST_UNUSED) == PRESERVE)
+        find(inst, Name::VDST).filter(|_| field(inst, Name::DST_UNUSED) == SDWA_PRESERVE)
     {
         let kept = result.tied_to().and_then(|kept| inst.reg(kept)).filter(|kept| kept.is_implicit());
         let is_kept = kept.is_some_and(|kept| !kept.reg.is_physical() || kept.reg == result.reg);

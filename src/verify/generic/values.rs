@@ -1,6 +1,7 @@
 //! Constants, conversions and arithmetic.
 
 use super::{expect, expect_immediate, expect_same, expect_same_shape, symbol_at, type_at};
+use crate::analysis::alias::index_bits;
 use crate::mir::{Inst, LowLevelType as Type, SymbolKind};
 use crate::target::Opcode as O;
 use crate::verify::{Checked, require};
@@ -23,6 +24,11 @@ pub(super) fn check(inst: Inst) -> Checked {
     match inst.opcode() {
         O::G_CONSTANT => check_constant(inst, SymbolKind::TypedInteger, "i32 7"),
         O::G_FCONSTANT => check_constant(inst, SymbolKind::Float, "float 1.0"),
+        O::G_VSCALE => {
+            let is_usable = symbol_at(inst, 1, SymbolKind::TypedInteger).is_some_and(|factor| !factor.ends_with(" 0"));
+            require!(is_usable, inst, "G_VSCALE needs a factor other than 0, such as `i32 1`");
+            Ok(())
+        }
         O::G_PHI => inst.indexed_regs().try_for_each(|(index, _)| expect_same(inst, 0, index)),
         O::G_ASSERT_SEXT | O::G_ASSERT_ZEXT => {
             expect_immediate(inst, 2, 1..=width(source) - 1).and_then(|()| check_assertion(inst))
@@ -44,10 +50,12 @@ pub(super) fn check(inst: Inst) -> Checked {
         }
         O::G_PTR_ADD => {
             expect_pointers(inst, 1).and(expect_numbers(inst, 2))?;
-            // Buffer pointers hold a resource beside a 32-bit offset.
-            let bits = if matches!(source.address_space(), Some(7 | 9)) { 32 } else { width(source) };
-            let fits = width(type_at(inst, 2)) == bits || source.address_space() == Some(8);
-            require!(fits, inst[2], "an offset from {source} must have {bits} bits");
+            let bits = source.address_space().map_or(0, index_bits);
+            require!(
+                width(type_at(inst, 2)) == i64::from(bits),
+                inst[2],
+                "an offset from {source} must have {bits} bits"
+            );
             Ok(())
         }
         O::G_PTRMASK => expect_pointers(inst, 0).and(expect_numbers(inst, 2)).and(expect_same_shape(inst, 0, 2)),
