@@ -10,7 +10,7 @@ mod spill_slots;
 
 pub use assignment::Assignment;
 pub use matrix::Matrix;
-pub use occupants::{Occupant, Occupants};
+pub use occupants::{Occupant, Occupants, gallop};
 pub use order::{Orders, STRESS};
 pub use spill_slots::{SpillSlot, SpillSlots};
 

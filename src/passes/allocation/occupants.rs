@@ -4,6 +4,9 @@ use crate::analysis::{LiveRange, Slot};
 use crate::mir::VirtReg;
 use std::cell::Cell;
 
+/// A search that goes back looks at this many first.
+const NEAR: usize = 6;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Occupant {
     pub start: Slot,
@@ -45,7 +48,11 @@ impl Occupants {
         let finger = (self.finger.get() as usize).min(self.list.len());
         let is_over = |occupant: &Occupant| occupant.end.number() <= number;
         let position = match self.list[..finger].last() {
-            Some(earlier) if !is_over(earlier) => self.list[..finger - 1].partition_point(is_over),
+            Some(earlier) if !is_over(earlier) => {
+                let near = finger.saturating_sub(NEAR);
+                let stretch = if is_over(&self.list[near]) { near + 1..finger - 1 } else { 0..near };
+                stretch.start + self.list[stretch].partition_point(is_over)
+            }
             _ => finger + gallop(&self.list[finger..], is_over),
         };
         self.finger.set(position as u32);
@@ -124,7 +131,7 @@ impl Occupants {
 
 /// `partition_point` in time that grows with the answer, not with the slice.
 #[inline]
-fn gallop<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+pub fn gallop<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
     let (mut passed, mut step) = (0, 1);
     while items.get(passed + step - 1).is_some_and(&is_before) {
         passed += step;

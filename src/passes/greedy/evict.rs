@@ -5,6 +5,7 @@ use super::choices::Choices;
 use super::queue::Stage;
 use super::vacancy::UnitCache;
 use crate::mir::VirtReg;
+use crate::passes::allocation::Occupant;
 use crate::target::{PhysReg, RegUnit};
 use smallvec::SmallVec;
 
@@ -73,13 +74,15 @@ pub struct Eviction<'a> {
     limit: Cost,
     /// A cost is `None` if the unit cannot be had within the limit.
     unit_costs: UnitCache<Option<Cost>>,
+    /// Recent rivals, and whether each has somewhere else to go.
+    has_place: SmallVec<[(VirtReg, bool); CROWD]>,
 }
 
 impl<'a> Eviction<'a> {
     pub fn new(state: &State, reg: VirtReg, pinned: &'a [VirtReg]) -> Eviction<'a> {
         let (weight, generation) = (state.interval(reg).weight, state.progress.evicting_generation(reg));
-        let unit_costs = UnitCache::default();
-        Eviction { reg, weight, generation, pinned, is_for_hint: false, limit: Cost::UNLIMITED, unit_costs }
+        let (unit_costs, has_place) = Default::default();
+        Eviction { reg, weight, generation, pinned, is_for_hint: false, limit: Cost::UNLIMITED, unit_costs, has_place }
     }
 
     /// Whether `hint` can be had without breaking another's hint.
@@ -122,11 +125,24 @@ impl<'a> Eviction<'a> {
     }
 
     /// When there is an alternative, one local range may displace another only if that has somewhere to go.
-    fn displaces_kindly(&self, state: &State, physical: PhysReg) -> bool {
-        let is_local = state.interval(self.reg).main.is_empty() || state.is_local(self.reg);
-        let rivals = state.allocation.matrix.units(physical).flat_map(|unit| state.rivals(self.reg, unit, CROWD));
-        let mut displaced = rivals.filter(|&rival| !self.is_urgent(state, rival) && state.is_local(rival));
-        self.limit == Cost::UNLIMITED || !is_local || displaced.all(|rival| has_another_place(state, rival, physical))
+    fn displaces_kindly(&mut self, state: &State, physical: PhysReg) -> bool {
+        let (reg, matrix) = (self.reg, &state.allocation.matrix);
+        let range = &state.interval(reg).main;
+        if self.limit == Cost::UNLIMITED || !range.is_empty() && !state.is_local(reg) {
+            return true;
+        }
+        let mut rivals = matrix.units(physical).flat_map(|unit| matrix.occupants(unit).overlapping(range));
+        rivals.all(|Occupant { reg: rival, .. }| {
+            if let Some(known) = self.has_place.iter().find(|known| known.0 == rival) {
+                return known.1;
+            }
+            let has_place = self.is_urgent(state, rival) || !state.is_local(rival) || has_another_place(state, rival);
+            if self.has_place.len() == CROWD {
+                self.has_place.remove(0);
+            }
+            self.has_place.push((rival, has_place));
+            has_place
+        })
     }
 
     fn unit_cost(&self, state: &State, unit: RegUnit) -> Option<Cost> {
@@ -174,10 +190,15 @@ impl<'a> Eviction<'a> {
     }
 }
 
-/// Whether some register other than `lost` holds no virtual register while `reg` is live.
-fn has_another_place(state: &State, reg: VirtReg, lost: PhysReg) -> bool {
+/// Whether some register holds no virtual register while `reg`, which is assigned, is live.
+fn has_another_place(state: &State, reg: VirtReg) -> bool {
     let (matrix, range) = (&state.allocation.matrix, &state.interval(reg).main);
-    let is_vacant = |unit: RegUnit| !matrix.occupants(unit).overlaps(range);
-    let order = state.orders.order(state.function.class(reg));
-    order.iter().rev().any(|&other| other != lost && matrix.units(other).all(is_vacant))
+    let mut taken = None;
+    state.orders.order(state.function.class(reg)).iter().rev().any(|&other| {
+        // The lowest unit that is in the way of one tuple is likely to be part of the next.
+        if taken.is_none_or(|unit| !other.units().contains(&unit)) {
+            taken = matrix.units(other).find(|&unit| matrix.occupants(unit).overlaps(range));
+        }
+        taken.is_none()
+    })
 }

@@ -91,7 +91,7 @@ impl State<'_> {
         let is_occupied = |physical: &&PhysReg| {
             let units = physical.units();
             let is_known = |&(position, _): &(usize, _)| {
-                units.get(position).is_some_and(|&unit| self.known_units.all.contains(unit))
+                units.get(position).is_some_and(|&unit| !matrix.is_named(unit) || self.known_units.all.contains(unit))
             };
             lanes.iter().all(is_known)
                 && lanes.iter().any(|&(position, range)| matrix.occupants(units[position]).overlaps(range))

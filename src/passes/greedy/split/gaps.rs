@@ -5,13 +5,13 @@ use super::editor::{Editor, Mode};
 use super::uses::{UseBlock, Uses};
 use crate::analysis::Slot;
 use crate::mir::VirtReg;
+use crate::passes::allocation::gallop;
 use crate::passes::greedy::State;
 use crate::passes::greedy::choices::Choices;
 use crate::passes::greedy::queue::Stage;
 use crate::passes::greedy::vacancy::UnitCache;
 use crate::passes::greedy::weights::density;
 use crate::target::{PhysReg, RegUnit};
-use smallvec::SmallVec;
 
 /// A later candidate must win by more than rounding.
 const HYSTERESIS: f32 = 2007.0 / 2048.0;
@@ -24,7 +24,16 @@ struct Run {
 }
 
 /// One for each gap between two accesses.
-type Weights = SmallVec<[f32; 8]>;
+type Weights = Vec<f32>;
+
+/// The ends are also held as numbers, which stay the same during a search.
+struct GapSpan {
+    slots: (Slot, Slot),
+    start: u32,
+    end: u32,
+    /// Where the next gap's first access is.
+    next: u32,
+}
 
 struct Search<'a> {
     uses: &'a Uses,
@@ -35,10 +44,12 @@ struct Search<'a> {
     /// No piece that spans the gap weighs more, so it does not matter by how much an obstacle there is heavier.
     ceilings: Weights,
     /// What lies in these is in the way of each gap. One that overlaps an access counts on both sides.
-    spans: Vec<(Slot, Slot)>,
+    spans: Vec<GapSpan>,
     /// Of what is in the register at hand.
     heaviest: Weights,
-    of_unit: UnitCache<Weights>,
+    /// Where each recent unit's weights start in `weighed`.
+    of_unit: UnitCache<usize>,
+    weighed: Weights,
     best: Option<Run>,
     best_margin: f32,
 }
@@ -54,8 +65,9 @@ pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Opti
         ceilings: uses.slots.windows(2).map(ceiling).collect(),
         spans: gap_spans(state, &uses.slots, stretch),
         of_unit: UnitCache::default(),
+        weighed: Vec::with_capacity(uses.slots.len() * choices.order().len()),
         must_shrink: state.progress.stage(uses.reg) >= Stage::SplitSmaller,
-        heaviest: smallvec::smallvec![0.0; uses.slots.len() - 1],
+        heaviest: vec![0.0; uses.slots.len() - 1],
         best: None,
         best_margin: 0.0,
     };
@@ -83,13 +95,14 @@ pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Opti
     Some(pieces.into_iter().map(|(reg, _)| reg).collect())
 }
 
-fn gap_spans(state: &State, accesses: &[Slot], stretch: UseBlock) -> Vec<(Slot, Slot)> {
+fn gap_spans(state: &State, accesses: &[Slot], stretch: UseBlock) -> Vec<GapSpan> {
     let span = |gap: usize| {
         let start = if gap > 0 || stretch.live_in { accesses[gap].base() } else { stretch.first };
-        match accesses[gap + 1].dead() {
-            end if gap + 2 < accesses.len() => (start, state.liveness.slots.next_moment(end)),
-            end => (start, if stretch.live_out { end } else { stretch.last }),
-        }
+        let (end, next) = match accesses[gap + 1].dead() {
+            end if gap + 2 < accesses.len() => (state.liveness.slots.next_moment(end), end.base().number()),
+            end => (if stretch.live_out { end } else { stretch.last }, u32::MAX),
+        };
+        GapSpan { slots: (start, end), start: start.number(), end: end.number(), next }
     };
     (0..accesses.len() - 1).map(span).collect()
 }
@@ -109,34 +122,40 @@ impl Search<'_> {
     /// Returns whether some gap is light enough for a run that beats the best so far.
     fn weigh_gaps(&mut self, state: &mut State, physical: PhysReg) -> bool {
         state.allocation.matrix.units(physical).for_each(|unit| state.examine(unit));
-        self.heaviest.fill(0.0);
-        state.allocation.matrix.units(physical).all(|unit| {
-            let weights = match self.of_unit.get(unit) {
-                Some(known) => known,
-                None => self.of_unit.put(unit, self.weigh_unit(state, unit)),
-            };
-            self.heaviest.iter_mut().zip(weights).for_each(|(heaviest, &weight)| *heaviest = heaviest.max(weight));
-            self.ceilings.iter().zip(&self.heaviest).any(|(ceiling, heaviest)| ceiling - heaviest > self.best_margin)
+        state.allocation.matrix.units(physical).enumerate().all(|(position, unit)| {
+            let start = self.of_unit.get(unit).copied().unwrap_or_else(|| self.weigh_unit(state, unit));
+            let mut has_hope = false;
+            for ((heaviest, &weight), ceiling) in
+                self.heaviest.iter_mut().zip(&self.weighed[start..]).zip(&self.ceilings)
+            {
+                *heaviest = if position == 0 || weight > *heaviest { weight } else { *heaviest };
+                has_hope |= ceiling - *heaviest > self.best_margin;
+            }
+            has_hope
         })
     }
 
-    fn weigh_unit(&self, state: &State, unit: RegUnit) -> Weights {
+    /// Returns where its weights start.
+    fn weigh_unit(&mut self, state: &State, unit: RegUnit) -> usize {
         let (occupants, named) = (state.allocation.matrix.occupants(unit), state.named_range(unit));
-        let (accesses, count) = (&self.uses.slots, self.ceilings.len());
-        let weigh = |(gap, &ceiling): (usize, &f32)| {
-            let (start, end) = self.spans[gap];
-            let mut heaviest =
-                if named.is_some_and(|range| range.overlaps_span(start, end)) { f32::INFINITY } else { 0.0 };
-            for occupant in occupants[occupants.find(start)..].iter().take_while(|occupant| occupant.start < end) {
-                heaviest = heaviest.max(state.interval(occupant.reg).weight);
+        let (start, mut left) = (self.weighed.len(), &occupants[occupants.find(self.spans[0].slots.0)..]);
+        self.weighed.extend(self.spans.iter().zip(&self.ceilings).map(|(span, &ceiling)| {
+            if named.is_some_and(|range| range.overlaps_span(span.slots.0, span.slots.1)) {
+                return f32::INFINITY;
+            }
+            left = &left[gallop(left, |occupant| occupant.end.number() <= span.start)..];
+            let mut heaviest = 0.0;
+            for occupant in left.iter().take_while(|occupant| occupant.start.number() < span.end) {
+                let weight = state.interval(occupant.reg).weight;
+                heaviest = if weight > heaviest { weight } else { heaviest };
                 // As in llc, once one reaches into the next gap, the later ones count only there.
-                if heaviest > ceiling || gap + 1 < count && occupant.end > accesses[gap + 1].base() {
+                if heaviest > ceiling || occupant.end.number() > span.next {
                     break;
                 }
             }
             heaviest
-        };
-        self.ceilings.iter().enumerate().map(weigh).collect()
+        }));
+        *self.of_unit.put(unit, start)
     }
 
     /// How many copies a piece for `run` needs.
