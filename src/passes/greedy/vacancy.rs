@@ -3,7 +3,7 @@
 use super::State;
 use super::choices::Choices;
 use crate::analysis::LiveRange;
-use crate::mir::VirtReg;
+use crate::mir::{Operand, VirtReg};
 use crate::target::{PhysReg, RegUnit, UnitSet};
 use smallvec::SmallVec;
 
@@ -66,9 +66,10 @@ impl State<'_> {
         if let Some(&hint) = choices.hints().iter().find(|&&hint| self.is_free(reg, hint)) {
             return Some(hint);
         }
-        let mut left = choices.order();
+        let (mut left, masks) = (choices.order(), self.allocation.matrix.masks_across(&self.liveness, reg));
+        let masks: SmallVec<[Operand; 2]> = masks.into();
         loop {
-            left = &left[self.count_occupied(reg, left)..];
+            left = &left[self.count_occupied(reg, &masks, left)..];
             let physical = *left.split_off_first()?;
             if self.is_free(reg, physical) {
                 return Some(physical);
@@ -81,8 +82,8 @@ impl State<'_> {
         }
     }
 
-    /// How many of the first `candidates` another virtual register is in the way of, and need no closer look.
-    fn count_occupied(&self, reg: VirtReg, candidates: &[PhysReg]) -> usize {
+    /// How many of the first `candidates` a call or another virtual register is in the way of, and need no closer look.
+    fn count_occupied(&self, reg: VirtReg, masks: &[Operand], candidates: &[PhysReg]) -> usize {
         let (matrix, Some(&model)) = (&self.allocation.matrix, candidates.first()) else { return 0 };
         // The registers of a class have one shape, so each lane is at the same position among the units of each.
         let position = |unit: RegUnit| model.units().iter().take_while(|&&other| other != unit).count();
@@ -96,6 +97,8 @@ impl State<'_> {
             lanes.iter().all(is_known)
                 && lanes.iter().any(|&(position, range)| matrix.occupants(units[position]).overlaps(range))
         };
-        candidates.iter().take_while(is_occupied).count()
+        let preserved: SmallVec<[_; 2]> = masks.iter().filter_map(|&mask| self.function.preserved_by(mask)).collect();
+        let is_clobbered = |physical: PhysReg| preserved.iter().any(|kept| !kept.contains(physical));
+        candidates.iter().take_while(|physical| is_clobbered(**physical) || is_occupied(physical)).count()
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::analysis::{LiveRange, Slot};
 use crate::mir::BlockId;
-use crate::passes::allocation::Occupants;
+use crate::passes::allocation::{Occupants, gallop};
 use crate::passes::greedy::State;
 use crate::target::PhysReg;
 use smallvec::SmallVec;
@@ -68,13 +68,11 @@ impl<'a> Obstacles<'a> {
             }
         }
         let masks = &self.state.liveness.masks;
-        for &(slot, mask) in
-            masks[masks.partition_point(|&(slot, _)| slot < start)..].iter().take_while(|mask| mask.0 < end)
-        {
-            if self.state.function.preserved_by(mask).is_some_and(|preserved| !preserved.contains(physical)) {
-                add(slot, slot.dead());
-            }
-        }
+        let later = &masks[masks.partition_point(|&(slot, _)| slot < start)..];
+        let mut clobbers = later[..gallop(later, |&(slot, _)| slot < end)].iter().filter(|&&(_, mask)| {
+            self.state.function.preserved_by(mask).is_some_and(|preserved| !preserved.contains(physical))
+        });
+        [clobbers.next(), clobbers.next_back()].into_iter().flatten().for_each(|&(slot, _)| add(slot, slot.dead()));
         taken
     }
 }
