@@ -12,6 +12,22 @@ pub struct Probability(pub u32);
 impl Probability {
     pub const CERTAIN: Probability = Probability(1 << 31);
     pub const UNKNOWN: Probability = Probability(u32::MAX);
+
+    /// Makes the probabilities add up to one. Unknown ones share what the others leave.
+    pub fn normalize(all: &mut [Probability]) {
+        let whole = u64::from(Probability::CERTAIN.0);
+        let count = all.len() as u64;
+        let unknown = all.iter().filter(|&&one| one == Probability::UNKNOWN).count() as u64;
+        let sum: u64 = all.iter().filter(|&&one| one != Probability::UNKNOWN).map(|one| u64::from(one.0)).sum();
+        for one in all {
+            one.0 = match u64::from(one.0) {
+                _ if *one == Probability::UNKNOWN => whole.saturating_sub(sum) / unknown,
+                known if unknown > 0 && sum <= whole => known,
+                _ if sum == 0 => (whole + count / 2) / count,
+                known => (known * whole + sum / 2) / sum,
+            } as u32;
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@
 mod blocks;
 mod call_frames;
 mod convergence;
+mod debug_numbers;
 mod gcn;
 mod generic;
 mod intervals;
@@ -214,7 +215,7 @@ impl Walk<'_> {
                 convergence::check(self.function, &mut self.mistakes);
             }
             if self.function.ir().has_debug_info {
-                self.mistakes.note(pseudos::check_debug_numbers(self.function));
+                self.mistakes.note(debug_numbers::check(self.function));
             }
         }
         self.mistakes.0.sort_by_key(|mistake| mistake.span);

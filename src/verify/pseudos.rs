@@ -5,7 +5,6 @@ use super::{Checked, require};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Function, Inst, Operand, Properties, RegFlags, RegOperand, SymbolKind};
 use crate::target::{LaneMask, Opcode, PhysReg, RegClass, SubIndex};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 #[inline]
@@ -167,17 +166,6 @@ fn check_inline_asm(inst: Inst) -> Checked {
                 "`{}` is not among this block's `successors`",
                 inst.function.label(target)
             );
-        }
-    }
-    Ok(())
-}
-
-pub(super) fn check_debug_numbers(function: &Function) -> Checked {
-    let mut numbered = FxHashMap::default();
-    for inst in function.all_insts().filter(|inst| inst.details().debug_number != 0 && !inst.is_inside_bundle()) {
-        if let Some(first) = numbered.insert(inst.details().debug_number, inst) {
-            let mistake = Diagnostic::at(inst.span(), "two instructions have this `debug-instr-number`");
-            return Err(mistake.with_label(first.span(), "first used here").into());
         }
     }
     Ok(())
