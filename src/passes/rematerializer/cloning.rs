@@ -2,7 +2,7 @@
 
 use super::{Def, RegionId, Rematerializer, Version, precedes};
 use crate::analysis::{LiveRange, Liveness, Slot};
-use crate::mir::{Function, InstId, Place, RegOperand, VirtReg};
+use crate::mir::{Function, InstId, Mention, Place, RegOperand, VirtReg};
 use smallvec::SmallVec;
 
 /// What a clone reads in place of an input.
@@ -118,7 +118,7 @@ impl Rematerializer {
         for def in &self.version(original).defs {
             for read in function.inst(def.inst).uses().filter(|read| read.reads()) {
                 let Some(reg) = read.reg.virt().filter(|&reg| self.original(reg).is_none()) else { continue };
-                if !has_same_contents(liveness, reg, read, def.slot, slot) {
+                if !has_same_contents(function, liveness, reg, read, def.slot, slot) {
                     return Err(Refusal::Unavailable(reg));
                 }
             }
@@ -205,11 +205,24 @@ impl Rematerializer {
 }
 
 /// Whether the lanes that `read` names are live at `there`, with the values that they had at `here`.
-fn has_same_contents(liveness: &Liveness, reg: VirtReg, read: RegOperand, here: Slot, there: Slot) -> bool {
+fn has_same_contents(
+    function: &Function,
+    liveness: &Liveness,
+    reg: VirtReg,
+    read: RegOperand,
+    here: Slot,
+    there: Slot,
+) -> bool {
     let interval = &liveness.intervals[reg];
     let is_same = |range: &LiveRange| range.value_at(here).is_none_or(|value| range.value_at(there) == Some(value));
     if !interval.has_subranges() {
         return is_same(&interval.main);
     }
-    interval.main.is_live_at(there) && interval.subranges_in(read.sub.lanes()).all(|subrange| is_same(&subrange.range))
+    // An `undef` def of other lanes ends these on one path, and their value keeps its name where the paths meet.
+    let may_end_lanes = |def: Mention| {
+        def.operand.is_undef() && liveness.slots.find(def.inst).is_none_or(|slot| !precedes(liveness, slot, here))
+    };
+    interval.main.is_live_at(there)
+        && interval.subranges_in(read.sub.lanes()).all(|subrange| is_same(&subrange.range))
+        && (is_same(&interval.main) || !function.defs(reg).any(may_end_lanes))
 }

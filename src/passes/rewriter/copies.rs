@@ -7,7 +7,7 @@ use crate::target::{LaneMask, Opcode};
 use smallvec::SmallVec;
 
 impl Rewriter<'_> {
-    /// For a copy that is still to be rewritten, the live lanes of what it reads, if that is some but not all.
+    /// For a copy that is still to be rewritten, the live lanes of what it reads, unless that is all of them.
     pub(super) fn partly_live_source(&self, inst: InstId) -> Option<LaneMask> {
         let source =
             Some(self.function.inst(inst)).filter(|inst| inst.is_copy())?.reg(1).filter(|from| from.reads())?;
@@ -16,7 +16,7 @@ impl Rewriter<'_> {
         let lost = self.lost_defs.as_ref().map_or(LaneMask::NONE, |lost| lost.lanes_of(physical));
         let read = self.function.lanes(reg) & source.sub.lanes();
         let live = self.liveness.intervals[reg].lanes_at(self.liveness.slots.of(inst), read) & read & !lost;
-        (live.any() && live != read).then(|| source.sub.lanes_in_part(live))
+        (live != read).then(|| source.sub.lanes_in_part(live))
     }
 
     /// Deletes a copy that moves nothing, or else gives it its mask.
@@ -26,7 +26,8 @@ impl Rewriter<'_> {
         let Some(physical) = to.reg.phys() else { return };
         if !view.is_identity_copy() {
             let is_same_size = from.reg.phys().is_some_and(|from| from.size_bits() == physical.size_bits());
-            if let Some(lanes) = live_lanes.filter(|_| self.writes_masks && is_same_size && !view.is_bundled()) {
+            let takes_mask = self.writes_masks && is_same_size && !view.is_bundled();
+            if let Some(lanes) = live_lanes.filter(|lanes| takes_mask && lanes.any()) {
                 self.journal
                     .explain(self.function, inst, || format!("only lanes {lanes:?} of `{:?}` are live", from.reg));
                 self.journal.count("copies given a lane mask");

@@ -156,3 +156,14 @@ fn only_registers_that_can_be_recomputed_are_values() {
     ]);
     assert_eq!(bench.values.originals().collect::<Vec<_>>(), [reg(0)]);
 }
+
+#[test]
+fn a_lane_that_one_path_discards_is_unavailable() {
+    let mut bench = Bench::of_blocks(&[
+        "undef %0.sub1:vreg_64 = V_MOV_B32_e32 1, implicit $exec; %1:vgpr_32 = V_NOT_B32_e32 %0.sub1, implicit $exec; \
+         S_CBRANCH_SCC1 %bb.2, implicit undef $scc",
+        "undef %0.sub0:vreg_64 = V_MOV_B32_e32 2, implicit $exec",
+        "S_NOP 0, implicit %1; S_NOP 0, implicit %0",
+    ]);
+    assert_eq!(bench.clone_to(reg(1), 2, afresh), Err(Refusal::Unavailable(reg(0))));
+}
