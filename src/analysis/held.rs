@@ -30,9 +30,7 @@ impl HeldValues {
             return false;
         }
         if self.seen.is_none_or(|seen| !function.inst(seen).is_placed()) {
-            // The verifier takes a live-in whole, whatever its mask.
-            self.live = LiveUnits::at_start(function, block);
-            function.block(block).live_ins.iter().for_each(|live_in| self.live.0.insert_reg(live_in.reg));
+            self.live = LiveUnits::listed_at_start(function, block);
         }
         let earlier = std::iter::successors(last, |inst| inst.previous());
         let unseen: Vec<_> = earlier.take_while(|inst| Some(inst.id) != self.seen).collect();

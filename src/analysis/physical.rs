@@ -57,6 +57,13 @@ impl LiveUnits {
         live
     }
 
+    /// The same with each live-in whole, whatever its mask, as the verifier takes it.
+    pub fn listed_at_start(function: &Function, block: BlockId) -> LiveUnits {
+        let mut live = LiveUnits::at_start(function, block);
+        function.block(block).live_ins.iter().for_each(|live_in| live.0.insert_reg(live_in.reg));
+        live
+    }
+
     /// The successors' live-ins, the pristine registers and, at a return, the restored ones.
     pub fn at_end(function: &Function, block: BlockId) -> LiveUnits {
         let mut live = LiveUnits::default();

@@ -92,10 +92,8 @@ fn delete(
             emptied.extend(liveness.intervals[reg].main.is_empty().then_some(reg));
         }
     }
-    if reads_physical {
-        keep_physical_reads(function, inst);
-    } else if leaves_live_input || !observer.keeps(function, liveness, inst) {
-        liveness.slots.erase(function, inst);
+    if leaves_live_input || !observer.keeps(function, liveness, inst) {
+        if reads_physical { keep_physical_reads(function, inst) } else { liveness.slots.erase(function, inst) }
     }
     for reg in emptied {
         if liveness.intervals.has(reg) && !function.is_mentioned(reg) {

@@ -7,6 +7,8 @@ use crate::target::{LaneMask, PhysReg, UnitSet};
 /// Follows one block forward.
 pub(super) struct LostDefs {
     live: LiveUnits,
+    /// What the verifier takes to be live, and so needs no flag on.
+    listed: LiveUnits,
     lost: UnitSet,
     /// The last instruction that `live` accounts for.
     seen: Option<InstId>,
@@ -14,7 +16,8 @@ pub(super) struct LostDefs {
 
 impl LostDefs {
     pub fn at_start(function: &Function, block: BlockId) -> LostDefs {
-        LostDefs { live: LiveUnits::at_start(function, block), lost: UnitSet::EMPTY, seen: None }
+        let (live, listed) = (LiveUnits::at_start(function, block), LiveUnits::listed_at_start(function, block));
+        LostDefs { live, listed, lost: UnitSet::EMPTY, seen: None }
     }
 
     pub fn add(&mut self, reg: PhysReg, lanes: LaneMask) {
@@ -33,11 +36,11 @@ impl LostDefs {
         let after = |function: &Function, seen: InstId| function.inst(seen).next().map(|next| next.id);
         let mut next = self.seen.map_or(function.block(block).first_inst(), |seen| after(function, seen));
         while let Some(inst) = next.filter(|_| next != end) {
-            let is_lost = |reg: PhysReg| self.lost.touches(reg) && self.live.is_free(reg);
+            let is_lost = |reg: PhysReg| self.lost.touches(reg) && self.listed.is_free(reg);
             let reads_lost =
                 |read: RegOperand| read.is_use() && !read.is_debug() && read.reg.phys().is_some_and(is_lost);
             function.set_flags_where(inst, RegFlags::UNDEF, true, reads_lost);
-            self.live.step_forward(function.inst(inst));
+            [&mut self.live, &mut self.listed].into_iter().for_each(|live| live.step_forward(function.inst(inst)));
             (self.seen, next) = (next, after(function, inst));
         }
     }
