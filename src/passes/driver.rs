@@ -65,10 +65,10 @@ impl Plan {
         require_none(verify::function(function))?;
         let mut context = Context { options: self.options.clone(), ..Context::default() };
         history::restore(&self.steps, function, &mut context);
-        let input = (self.verifies_equivalence && self.steps.len() > 1).then(|| function.clone());
+        let mut earlier = Vec::new();
         self.steps.iter().enumerate().try_for_each(|(position, step)| {
             context.is_last_pass = position + 1 == self.steps.len() && !self.audited.contains(step.pass);
-            self.run_step(step, function, input.as_ref(), &mut context, watcher)
+            self.run_step(step, function, &mut earlier, &mut context, watcher)
         })?;
         if self.records_history {
             history::record(&self.steps, function, &context);
@@ -80,7 +80,7 @@ impl Plan {
         &self,
         step: &Step,
         function: &mut Function,
-        input: Option<&Function>,
+        earlier: &mut Vec<Function>,
         context: &mut Context,
         watcher: &mut impl Watcher,
     ) -> Result<(), Vec<Diagnostic>> {
@@ -99,7 +99,7 @@ impl Plan {
         context.journal = Default::default();
         context.journal.explanations = self.explained.contains(pass).then(Vec::new);
         watcher.before(step, function);
-        let original = self.verifies_equivalence.then(|| function.clone());
+        earlier.extend(self.verifies_equivalence.then(|| function.clone()));
         let (started, revision) = (Instant::now(), function.revision());
         let is_skipped = pass.is_optimization && function.ir().attributes.has("optnone");
         let outcome = if is_skipped { Ok(()) } else { (pass.run)(function, context) };
@@ -120,7 +120,7 @@ impl Plan {
             let kept = context.analyses.kept_liveness(function);
             faults.extend(kept.into_iter().flat_map(|kept| verify::live_intervals(function, kept)));
         }
-        match original.filter(|_| faults.is_empty()).map(|original| compare(&original, input, function)) {
+        match faults.is_empty().then(|| compare(earlier, function)).flatten() {
             Some(Verdict::Different(finding)) => faults.push(finding.in_one_file("the function is different")),
             Some(Verdict::Undecided(finding)) => {
                 watcher.doubt(finding.in_one_file(&format!("after `{}`: {UNDECIDED_NOTE}", step.label)));
@@ -132,16 +132,13 @@ impl Plan {
     }
 }
 
-/// Removing a copy can let an older value reach a lane that the run's `input` left undefined. The live intervals that
-/// later passes inherit know that nothing needs it, so it is enough that their results keep the input's meaning.
-fn compare(original: &Function, input: Option<&Function>, result: &Function) -> Verdict {
+/// Removing a copy can let an older value reach a lane that was undefined. Later passes know from their live intervals
+/// that nothing needs it, so it is enough that a result keeps the meaning of any `earlier` form.
+fn compare(earlier: &[Function], result: &Function) -> Option<Verdict> {
     let is_proved = |verdict: &Verdict| matches!(verdict, Verdict::Proved { .. });
-    let verdict = equiv::compare(original, result);
-    input
-        .filter(|_| !is_proved(&verdict))
-        .map(|input| equiv::compare(input, result))
-        .filter(is_proved)
-        .unwrap_or(verdict)
+    let mut verdicts = earlier.iter().rev().map(|form| equiv::compare(form, result));
+    let last = verdicts.next()?;
+    Some(if is_proved(&last) { last } else { verdicts.find(is_proved).unwrap_or(last) })
 }
 
 fn require_none(faults: Vec<Diagnostic>) -> Result<(), Vec<Diagnostic>> {

@@ -68,6 +68,8 @@ fn rare_shapes() {
     // A split piece lives on after a `dead` def of a part.
     holds_for(Form::Virtual, [209_138], &format!("{passes} -stress-regalloc=8"));
     holds_for(Form::Virtual, [284_790], &format!("{passes} -stress-regalloc=16"));
+    // A dead copy reaches a lane that is undefined, so its removal is proved only against an earlier form.
+    holds_for(Form::Virtual, [9_147_415], &format!("{passes}<lane-masks>,machine-cp -stress-regalloc=8"));
     // A dead instruction that reads its own register is asked for as the source of a recomputation.
     holds_for(Form::Virtual, [3_466_534], "-run-pass=greedy -stress-regalloc=7");
     // A VGPR for SGPR spills is first used in a cycle with two entries.

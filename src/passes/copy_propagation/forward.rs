@@ -6,13 +6,30 @@ use crate::analysis::{HeldValues, MaskReading, clobbered_units, live_in_units};
 use crate::mir::{BlockId, Inst, InstId, Operand, Properties, RegFlags, RegOperand};
 use crate::target::{PhysReg, RegClass, UnitSet};
 
+/// Tells whether the source of an earlier copy of the block held a value.
+#[derive(Default)]
+struct Sources {
+    held: HeldValues,
+    last_asked: Option<CopyId>,
+}
+
+impl Sources {
+    fn lacks(&mut self, number: CopyId, copy: Inst, regs: Vec<PhysReg>) -> bool {
+        if self.last_asked.replace(number) > Some(number) {
+            self.held = HeldValues::default();
+        }
+        self.held.lacks_before(copy, regs)
+    }
+}
+
 impl Propagator<'_> {
     pub(super) fn forward_sources(&mut self, block: BlockId, insts: &[InstId]) {
-        let (mut unread, mut held) = (Vec::new(), HeldValues::default());
+        let (mut unread, mut held, mut sources) = (Vec::new(), HeldValues::default(), Sources::default());
         for &id in insts {
             if !self.table.is_empty() {
                 let copy = plain_copy(self.function.inst(id));
-                if copy.is_some_and(|(to, from)| self.drop_repeat(id, from, to) || self.drop_repeat(id, to, from)) {
+                let mut drop_repeat = |from, to| self.drop_repeat(id, from, to, &mut sources);
+                if copy.is_some_and(|(to, from)| drop_repeat(from, to) || drop_repeat(to, from)) {
                     continue;
                 }
                 self.step_forward(id, &mut unread);
@@ -21,21 +38,17 @@ impl Propagator<'_> {
             if let Some((to, from)) = plain_copy(inst) {
                 let beyond = read_beyond(inst, to);
                 let is_needed = self.function.is_reserved(to) || !beyond.is_empty() && held.lacks_before(inst, beyond);
-                let copy = self.table.add(id, (to, from), !is_needed);
-                self.table.copies[copy].has_empty_source =
-                    inst.reg(1).is_some_and(RegOperand::is_undef) && held.lacks_before(inst, [from]);
-                unread.push(copy);
+                unread.push(self.table.add(id, (to, from), !is_needed));
             }
         }
         self.drop_unread(block);
     }
 
     /// Removes the copy `id` if an earlier one has already made `to` equal to `from`.
-    fn drop_repeat(&mut self, id: InstId, from: PhysReg, to: PhysReg) -> bool {
+    fn drop_repeat(&mut self, id: InstId, from: PhysReg, to: PhysReg, sources: &mut Sources) -> bool {
         let function = &*self.function;
-        let Some(earlier) = self.table.copy_into(function, to).map(|earlier| &self.table.copies[earlier]) else {
-            return false;
-        };
+        let Some(number) = self.table.copy_into(function, to) else { return false };
+        let earlier = &self.table.copies[number];
         let (first, again) = (function.inst(earlier.inst), function.inst(id));
         let is_repeat =
             matching_part(earlier.to, to, earlier.from) == Some(from) && !first.defs().take(1).any(RegOperand::is_dead);
@@ -43,8 +56,13 @@ impl Propagator<'_> {
             return false;
         }
         let Some((written, source)) = again.copy_operands() else { return false };
-        // The repeat would make the first copy's `undef` source a real read, which needs a value to be there.
-        if earlier.has_empty_source && !source.is_undef() {
+        // Without the repeat, later reads need a value in what the first copy read as `undef`, or as a part of a tuple.
+        let mut needed =
+            Vec::from_iter((first.reg(1).is_some_and(RegOperand::is_undef) && !source.is_undef()).then_some(from));
+        if written.reg == from && earlier.from.size_bits() > 32 {
+            needed.extend(reads_of_parts(again, from));
+        }
+        if !needed.is_empty() && sources.lacks(number, first, needed) {
             return false;
         }
         let first = first.id;
@@ -162,17 +180,19 @@ impl Propagator<'_> {
 
 /// The registers that the block goes on to read, and that only an implicit def of `copy` beyond `to` defines.
 fn read_beyond(copy: Inst, to: PhysReg) -> Vec<PhysReg> {
-    let mut reads = Vec::new();
-    for (_, whole) in registers(copy).filter(|&(def, reg)| def.is_def() && !def.is_dead() && !to.contains(reg)) {
-        let mut beyond = UnitSet::EMPTY;
-        beyond.insert_reg(whole);
-        beyond.remove_reg(to);
-        for inst in copy.later().filter(|inst| !inst.is_debug()) {
-            reads.extend(registers(inst).filter(|&(read, reg)| read.reads() && beyond.covers(reg)).map(|read| read.1));
-            registers(inst).filter(|(def, _)| def.is_def()).for_each(|(_, reg)| beyond.remove_reg(reg));
-            if !beyond.touches(whole) {
-                break;
-            }
+    let wider = registers(copy).filter(|&(def, reg)| def.is_def() && !def.is_dead() && !to.contains(reg));
+    wider.flat_map(|(_, whole)| reads_of_parts(copy, whole)).filter(|read| !read.overlaps(to)).collect()
+}
+
+/// The parts of `whole` that the block reads after `def`, while they have its value.
+fn reads_of_parts(def: Inst, whole: PhysReg) -> Vec<PhysReg> {
+    let (mut reads, mut intact) = (Vec::new(), UnitSet::EMPTY);
+    intact.insert_reg(whole);
+    for inst in def.later().filter(|inst| !inst.is_debug()) {
+        reads.extend(registers(inst).filter(|&(read, reg)| read.reads() && intact.covers(reg)).map(|read| read.1));
+        registers(inst).filter(|(end, _)| end.is_def() || end.is_kill()).for_each(|(_, reg)| intact.remove_reg(reg));
+        if !intact.touches(whole) {
+            break;
         }
     }
     reads

@@ -16,8 +16,6 @@ pub(super) struct SeenCopy {
     pub from: PhysReg,
     /// Whether it is to be removed, as far as the walk has seen.
     pub is_needless: bool,
-    /// In a forward walk, whether its source is marked `undef` and holds no value.
-    pub has_empty_source: bool,
     pub debug_readers: Vec<InstId>,
     /// In a backward walk, the instructions before it that read its source.
     pub source_readers: SmallVec<[InstId; 2]>,
@@ -61,7 +59,6 @@ impl Table {
             to,
             from,
             is_needless,
-            has_empty_source: false,
             debug_readers,
             source_readers,
             unkilled_until: inst,
