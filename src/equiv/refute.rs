@@ -12,6 +12,8 @@ use std::ops::ControlFlow;
 const WORK_BEFORE_LAST_RUN: usize = 1_000_000;
 const WORK_PER_RUN: usize = 8_000_000;
 
+const UNDEFINED: &str = "is undefined";
+
 /// It asks a later pass to compute its input for more threads, so a run would find those undefined.
 fn widens_threads(inst: Inst) -> bool {
     matches!(inst.opcode(), Opcode::STRICT_WWM | Opcode::STRICT_WQM | Opcode::WQM | Opcode::SOFT_WQM)
@@ -34,17 +36,14 @@ pub fn find_difference(programs: &Pair<Program>, graph: &Graph, runs: u64) -> Op
         program.operations.iter().any(|it| matches!(it.action, Action::WriteLane { .. } | Action::ReadLane { .. }))
     };
     let diverges = programs.iter().any(|program| program.writes_exec || uses_lanes(program));
-    if widens && diverges {
-        return None;
-    }
     let threads = if diverges { programs[BEFORE].function.subtarget.wave_size() as usize } else { 1 };
     let mut work = 0;
     for seed in 0..runs {
         let machines = run(programs, World { graph, seed, threads });
         work += machines[BEFORE].work;
         let mut streams = [Stream::Main, Stream::Positions, Stream::OtherExports, Stream::Idle].into_iter();
-        let found =
-            streams.try_for_each(|stream| compare_runs(programs, &machines, stream, threads)).break_value().flatten();
+        let compare = |stream| compare_runs(programs, &machines, stream, threads, widens && diverges);
+        let found = streams.try_for_each(compare).break_value().flatten();
         if found.is_some() || work > WORK_BEFORE_LAST_RUN {
             return found;
         }
@@ -108,13 +107,13 @@ fn matching_twin(programs: &Pair<Program>, wanted: &Event, events: &[&Event], th
 /// The events of one stream, with neighbouring stores in an order that does not depend on scheduling.
 fn ordered<'a>(program: &Program, machine: &'a Machine, stream: Stream) -> Vec<&'a Event> {
     let effect = |event: &Event| &program.effects[event.effect as usize];
-    let is_store = |event: &Event| may_trade_places(effect(event));
+    let is_movable = |event: &Event| may_trade_places(effect(event));
     let mut events: Vec<&Event> =
         machine.events.iter().filter(|event| stream_of(effect(event).kind) == stream).collect();
-    while machine.next.is_some() && events.last().is_some_and(|event| is_store(event)) {
+    while machine.next.is_some() && events.last().is_some_and(|event| is_movable(event)) {
         events.pop();
     }
-    for stores in events.chunk_by_mut(|first, second| is_store(first) && is_store(second)) {
+    for stores in events.chunk_by_mut(|first, second| is_movable(first) && is_movable(second)) {
         stores.sort_by_key(|event| effect(event).key);
     }
     events
@@ -126,6 +125,7 @@ fn compare_runs(
     machines: &Pair<Machine>,
     stream: Stream,
     threads: usize,
+    widens: bool,
 ) -> ControlFlow<Option<Finding>> {
     let mut events = [BEFORE, AFTER].map(|side| ordered(&programs[side], &machines[side], stream));
     for place in 0..events[BEFORE].len().max(events[AFTER].len()) {
@@ -140,7 +140,11 @@ fn compare_runs(
             [BEFORE, AFTER].map(|side| pair[side].map(|event| &programs[side].effects[event.effect as usize]));
         let finding = match (pair, effects) {
             ([Some(before), Some(after)], [Some(ours), Some(theirs)]) if ours.opcode == theirs.opcode => {
-                wrong_input(programs, [before, after], threads).map(|(input, fault, extent)| {
+                let wrong = wrong_input(programs, [before, after], threads);
+                if widens && wrong.is_some_and(|(_, fault, _)| fault == UNDEFINED) {
+                    return ControlFlow::Break(None);
+                }
+                wrong.map(|(input, fault, extent)| {
                     let effects = [before.effect, after.effect];
                     Finding::of_input(programs, effects, input, |read| format!("{read} {fault}{extent}"))
                 })
@@ -187,7 +191,7 @@ fn wrong_input(
             let is_lost = wanted.at(thread).known & !found.at(thread).known != 0;
             let fault = match sources[input].role {
                 Role::Name => "has changed",
-                _ if is_lost => "is undefined",
+                _ if is_lost => UNDEFINED,
                 _ => "has another value",
             };
             let extent = if watched.clone().all(|thread| is_wrong(&thread)) { "" } else { " in some threads" };
