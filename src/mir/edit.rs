@@ -190,11 +190,6 @@ impl Function {
         self.shift_ties(inst, index, -1);
     }
 
-    /// Removes the operands from `count` on.
-    pub fn truncate_operands(&mut self, inst: InstId, count: usize) {
-        (count..self.insts[inst].operands.len()).rev().for_each(|index| self.remove_operand(inst, index));
-    }
-
     fn shift_ties(&mut self, inst: InstId, from_index: usize, by: i16) {
         for operand in &mut self.operands[widen(&self.insts[inst].operands)] {
             if let Operand::Reg(operand) = operand

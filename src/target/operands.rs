@@ -152,3 +152,7 @@ impl Intrinsic {
 
 /// The value of `dst_unused` with which an SDWA instruction keeps the bits that it does not write.
 pub const SDWA_PRESERVE: i64 = 2;
+
+/// The bits of a packed source's modifiers that pick its high dword, for the low and for the high result.
+pub const SELECT_FOR_LOW: i64 = 1 << 2;
+pub const SELECT_FOR_HIGH: i64 = 1 << 3;

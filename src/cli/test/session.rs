@@ -181,17 +181,7 @@ impl<'a> Session<'a> {
             return Ok((0, Vec::new()));
         }
         let mut done = match &self.settings.llc {
-            Some(llc) if tool == Tool::Llc => {
-                let mut done = process::run(Command::new(llc).args(&arguments), &input, self.deadline)?;
-                if self.settings.verify_equiv && done.status == 0 && stage.negations.is_empty() {
-                    match real_llc::judge(&stage.words[1..], &input, &done.output)? {
-                        Judgement::Sound => {}
-                        Judgement::Doubtful(why) => self.remarks += &why,
-                        Judgement::Wrong(why) => (done.status, self.log) = (1, format!("{}{why}", self.log)),
-                    }
-                }
-                done
-            }
+            Some(llc) if tool == Tool::Llc => self.run_real_llc(llc, stage, &input)?,
             _ => {
                 if self.settings.verify_equiv && tool.runs_passes(&arguments) {
                     arguments.insert(0, "--verify-equiv".into());
@@ -215,7 +205,19 @@ impl<'a> Session<'a> {
         Ok(result)
     }
 
-    /// When updating, keeps the MIR that a FileCheck command would match against this file.
+    fn run_real_llc(&mut self, llc: &Path, stage: &Stage, input: &[u8]) -> Result<Captured> {
+        let mut done = process::run(Command::new(llc).args(&stage.words[1..]), input, self.deadline)?;
+        if self.settings.verify_equiv && done.status == 0 && stage.negations.is_empty() {
+            match real_llc::judge(&stage.words[1..], input, &done.output)? {
+                Judgement::Sound => {}
+                Judgement::Doubtful(why) => self.remarks += &why,
+                Judgement::Wrong(why) => (done.status, self.log) = (1, format!("{}{why}", self.log)),
+            }
+        }
+        Ok(done)
+    }
+
+    /// When updating, keeps the text that a FileCheck command would match against this file. Returns whether it is MIR.
     fn record(&mut self, arguments: &[OsString], input: &[u8]) -> bool {
         let Some(check) = self.settings.update.and_then(|_| arguments::parse_quietly::<Check>(arguments)) else {
             return false;

@@ -6,10 +6,9 @@ use super::pseudos::converts_condition;
 use crate::equiv::program::{Action, Origin, Place, Role, Source, Threads};
 use crate::equiv::value::{Constant, Value, View};
 use crate::mir::{Inst, Operand, RegOperand};
-use crate::target::{Opcode, OperandName, PhysReg, SDWA_PRESERVE, SubIndex};
+use crate::target::{Opcode, OperandName, PhysReg, SDWA_PRESERVE, SELECT_FOR_HIGH, SELECT_FOR_LOW, SubIndex};
 
-/// The bits of a packed source's modifiers that pick its high dword, for the low and for the high result.
-const SELECT_HIGH: [i64; 2] = [1 << 2, 1 << 3];
+const SELECT_HIGH: [i64; 2] = [SELECT_FOR_LOW, SELECT_FOR_HIGH];
 /// SDWA's names for the two halves of a dword.
 const SDWA_WORDS: [i64; 2] = [4, 5];
 

@@ -9,8 +9,7 @@ mod pseudos;
 mod wide_moves;
 
 use super::{Context, Journal, Pass};
-use crate::analysis::HeldValues;
-use crate::analysis::LiveUnits;
+use crate::analysis::{HeldValues, LiveUnits};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Function, Inst, InstId, NewInst, Operand, Place};
 use crate::target::{Feature, Opcode, PhysReg, SubIndex};

@@ -3,11 +3,9 @@
 use super::{Expanded, Expansion};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{InstId, NewInst, Operand, RegFlags, RegOperand};
-use crate::target::{Feature, Generation, Opcode, PhysReg, RegClass, SDWA_PRESERVE, SubIndex};
-
-/// Source modifiers that choose the dword of a pair for the low and the high result.
-pub(super) const SELECT_FOR_LOW: i64 = 4;
-pub(super) const SELECT_FOR_HIGH: i64 = 8;
+use crate::target::{
+    Feature, Generation, Opcode, PhysReg, RegClass, SDWA_PRESERVE, SELECT_FOR_HIGH, SELECT_FOR_LOW, SubIndex,
+};
 
 const SDWA_LOW_WORD: i64 = 4;
 

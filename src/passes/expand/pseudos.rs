@@ -1,9 +1,8 @@
 //! Which expansion each opcode gets, and those that are short.
 
-use super::moves::SELECT_FOR_HIGH;
 use super::{Expanded, Expansion};
 use crate::mir::{NewInst, Operand, RegFlags, RegOperand, Symbol, SymbolKind};
-use crate::target::{Feature, Opcode, OperandName, PhysReg, SubIndex};
+use crate::target::{Feature, Opcode, OperandName, PhysReg, SELECT_FOR_HIGH, SubIndex};
 use smallvec::SmallVec;
 
 /// The instruction that a pseudo is but for its name.

@@ -1,10 +1,10 @@
 //! The pseudo instructions that move 64 bits, which most processors do in two halves.
 
-use super::moves::{SELECT_FOR_HIGH, SELECT_FOR_LOW, packed_move};
+use super::moves::packed_move;
 use super::{Expanded, Expansion};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{InstId, NewInst, Operand, RegFlags, RegOperand};
-use crate::target::{Feature, Generation, Opcode, OperandName, PhysReg, ValueType};
+use crate::target::{Feature, Generation, Opcode, OperandName, PhysReg, SELECT_FOR_HIGH, SELECT_FOR_LOW, ValueType};
 
 /// `row_newbcast`, or `row_share` from gfx12 on: the only controls that 64-bit DPP has.
 const ROW_BROADCASTS: std::ops::RangeInclusive<i64> = 0x150..=0x15f;

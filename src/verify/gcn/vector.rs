@@ -3,14 +3,17 @@
 use super::{check_field, class_of, field, find, is_literal};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Inst, Operand, Reg, RegOperand};
-use crate::target::{Feature, GcnFlags, Generation, Opcode, OperandName as Name, PhysReg, RegClass, SDWA_PRESERVE};
+use crate::target::{
+    Feature, GcnFlags, Generation, Opcode, OperandName as Name, PhysReg, RegClass, SDWA_PRESERVE, SELECT_FOR_HIGH,
+    SELECT_FOR_LOW,
+};
 use crate::verify::operands::role;
 use crate::verify::{Checked, require};
 use smallvec::SmallVec;
 
 /// Bits of a source's modifiers.
 const ABSOLUTE: i64 = 2;
-const SELECTS_UPPER: i64 = 0b1100;
+const SELECTS_UPPER: i64 = SELECT_FOR_LOW | SELECT_FOR_HIGH;
 const NEGATE_ABSOLUTE_OR_EXTEND: i64 = 0b1_0011;
 
 #[inline]
