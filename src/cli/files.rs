@@ -5,11 +5,14 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use memmap2::{Mmap, MmapOptions};
 
 use super::console::Console;
 
 const MAX_BYTES: u64 = crate::parse::MAX_FILE_BYTES as u64;
 const MAX_LINKS: usize = 40;
+/// Below this, reading a file is quicker than mapping it.
+const MAP_FROM_BYTES: u64 = 1 << 17;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -36,6 +39,14 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
         read_limited(&mut file, size)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// `None` for whatever is better read, or must be.
+pub fn map_if_large(path: &Path) -> Option<Mmap> {
+    let is_large = !is_standard_stream(path) && (MAP_FROM_BYTES..=MAX_BYTES).contains(&fs::metadata(path).ok()?.len());
+    let file = is_large.then(|| File::open(path))?.ok()?;
+    // SAFETY: mirc replaces files and never writes into them. `docs/input.md` asks the same of other programs.
+    unsafe { MmapOptions::new().populate().map(&file) }.ok()
 }
 
 fn read_limited(source: &mut dyn Read, expected: u64) -> Result<Vec<u8>> {

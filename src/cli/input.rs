@@ -11,7 +11,7 @@ use super::crash::Crash;
 use super::{arguments, files};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::golden::{script, shell};
-use crate::mir::{IrFunction, Module, TargetName};
+use crate::mir::{IrFunction, Module, Source, TargetName};
 use crate::parse::{self, Document, TargetOptions};
 use crate::passes::pipeline::Refusal;
 
@@ -60,6 +60,18 @@ impl TargetFlags {
     }
 }
 
+fn read_source(path: &Path, name: &str, console: &mut Console) -> Result<Source> {
+    if let Some(Ok(source)) = files::map_if_large(path).map(Source::try_from) {
+        return Ok(source);
+    }
+    let text = String::from_utf8(files::read_bytes(path, console)?).map_err(|error| {
+        let diagnostic = Diagnostic::at(Span::new(error.utf8_error().valid_up_to(), 0), "the file is not UTF-8 text");
+        console.report_errors(name, &String::from_utf8_lossy(error.as_bytes()), [&diagnostic]);
+        Reported
+    })?;
+    Ok(text.into())
+}
+
 /// A file that has been split into its functions' documents.
 pub struct Input {
     /// What diagnostics call it.
@@ -73,12 +85,7 @@ impl Input {
     pub fn load(path: &Path, target: &TargetFlags, console: &mut Console) -> Result<Input> {
         ensure!(target.march.as_ref().is_none_or(|arch| arch == "amdgcn"), "mirc has only the architecture amdgcn");
         let name = files::display_name(path);
-        let source = String::from_utf8(files::read_bytes(path, console)?).map_err(|error| {
-            let diagnostic =
-                Diagnostic::at(Span::new(error.utf8_error().valid_up_to(), 0), "the file is not UTF-8 text");
-            console.report_errors(&name, &String::from_utf8_lossy(error.as_bytes()), [&diagnostic]);
-            Reported
-        })?;
+        let source = read_source(path, &name, console)?;
         // The IR takes a feature only with its sign.
         let signed = |name: &str| if name.starts_with(['+', '-']) { name.to_owned() } else { format!("+{name}") };
         let names = target.mattr.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty());

@@ -26,6 +26,10 @@ pub use test::{TestResult, TestSettings, Update, Verdict, run_test};
 /// Threads get as much stack as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
+/// A pipe of the usual size fills so often that a large output takes twice as long to pass through.
+#[cfg(target_os = "linux")]
+const PIPE_BYTES: usize = 1 << 19;
+
 static SUBCOMMANDS: [Subcommand; 6] = [
     Subcommand::of::<check::Check>("check"),
     Subcommand::of::<test::Test>("test"),
@@ -41,6 +45,9 @@ pub fn main() -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let program = arguments.drain(..1.min(arguments.len())).next().unwrap_or_default();
     let (mut input, mut output, mut errors) = (io::stdin(), io::stdout(), io::stderr());
+    // This fails unless the output is a pipe.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
     let mut console = Console::new(&mut input, &mut output, &mut errors, io::stderr().is_terminal());
     let tool = Tool::named(&Path::new(&program).file_stem().unwrap_or_default().to_string_lossy());
     tool.unwrap_or(Tool::Mirc).run(&arguments, &mut console).into()

@@ -73,7 +73,7 @@ impl AtomicOrdering {
 pub enum MemBase {
     #[default]
     Unknown,
-    /// An argument or instruction of the IR function: the text after `%ir.`. See [`super::IrBody`].
+    /// An argument or instruction of the IR function: the text after `%ir.`.
     Local(Text),
     /// The text after `@`.
     Global(Text),

@@ -3,13 +3,14 @@
 use memchr::memmem;
 
 use super::cursor::{Cursor, Parsed, Word, fail, is_name_byte, unknown};
+use super::ir::IrValue;
 use super::limits::MAX_SUCCESSOR_LISTS;
 use super::reader::Reader;
 use super::register::physical_register;
 use super::symbol::ir_block;
 use super::token;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{BlockId, InstFlags, InstId, IrValue, LiveIn, Probability, Properties};
+use crate::mir::{BlockId, InstFlags, InstId, LiveIn, Probability, Properties};
 use crate::target::LaneMask;
 
 /// What can stand between the parentheses after a label, in printing order.

@@ -114,12 +114,12 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sees(&self, text: &str) -> bool {
         self.rest_bytes().starts_with(text.as_bytes())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_text(&mut self, text: &str) -> bool {
         let found = self.sees(text);
         if found {
@@ -129,7 +129,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps over `keyword` and the blanks after it, unless it only starts a longer name.
-    #[inline]
+    #[inline(always)]
     pub fn eat_keyword(&mut self, keyword: &str) -> bool {
         let found = self.sees(keyword) && !is_name_byte(self.peek_ahead(keyword.len()));
         if found {

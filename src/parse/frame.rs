@@ -2,9 +2,10 @@
 
 use super::cursor::{Cursor, Parsed, fail};
 use super::header::id;
+use super::ir::IrValue;
 use super::reader::Reader;
 use super::yaml::{Fields, FromNode, Node};
-use crate::mir::{DebugVariable, Frame, FrameIndex, IrValue, SavePoint, StackId, StackObject, StackObjectKind, Text};
+use crate::mir::{DebugVariable, Frame, FrameIndex, SavePoint, StackId, StackObject, StackObjectKind, Text};
 
 impl<'a> Reader<'a> {
     pub(super) fn frame(&mut self, fields: &mut Fields) {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::cursor::{Cursor, Parsed, fail};
 use super::documents::Document;
 use super::reader::Reader;
-use super::register_table::{self, Row};
 use super::yaml::{self, Entry, Fields, FromNode, Node, Value};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{DebugSubstitution, Function, FunctionLiveIn, Header, Module, PoolConstant, Properties};
@@ -35,8 +34,8 @@ pub(super) fn read(module: &Arc<Module>, document: &Document) -> Result<Function
         ..Header::default()
     };
     let mut reader = Reader::new(module, Function::new(module.clone(), subtarget, header), document.span.len as usize);
-    let (mut fields, rows) = top_level(module.source(), document).map_err(|error| vec![*error])?;
-    let claims = reader.document(&mut fields, rows);
+    let mut fields = top_level(&mut reader, document).map_err(|error| vec![*error])?;
+    let claims = reader.document(&mut fields);
     reader.errors.extend(fields.finish());
     if reader.errors.is_empty() {
         reader.settle_properties(&claims);
@@ -51,14 +50,12 @@ fn allocation_history(source: &str, document: &Document) -> Option<Span> {
     Some(Span::new(above_name.len() - history.len(), history.len()))
 }
 
-fn top_level<'a>(source: &'a str, document: &Document) -> Parsed<(Fields<'a>, Vec<Row<'a>>)> {
-    let mut yaml = yaml::Reader::new(source, document.span);
-    let (column, mut entries, mut rows) = (yaml.column(), Vec::with_capacity(40), Vec::new());
+fn top_level<'a>(reader: &mut Reader<'a>, document: &Document) -> Parsed<Fields<'a>> {
+    let mut yaml = yaml::Reader::new(reader.module.source(), document.span);
+    let (column, mut entries) = (yaml.column(), Vec::with_capacity(40));
     while let Some(key) = yaml.key(column)? {
         let node = match key.text {
-            "registers" => yaml.value_with_shortcut(column, |line| {
-                register_table::printed_row(line).map(|row| rows.push(row)).is_some()
-            })?,
+            "registers" => yaml.value_with_shortcut(column, |line| reader.printed_row(line))?,
             "body" if lacks_bar(yaml.cursor) => {
                 return fail(key.span(), "the blocks must follow `body: |`, with the bar");
             }
@@ -69,7 +66,7 @@ fn top_level<'a>(source: &'a str, document: &Document) -> Parsed<(Fields<'a>, Ve
     if !yaml.cursor.is_at_end() {
         return yaml.misindented(column);
     }
-    Ok((Fields::new(Node { span: document.name_span, value: Value::Map(entries) }), rows))
+    Ok(Fields::new(Node { span: document.name_span, value: Value::Map(entries) }))
 }
 
 fn lacks_bar(after_key: Cursor) -> bool {
@@ -89,11 +86,11 @@ pub(super) fn id(fields: &mut Fields) -> Option<(u32, Span)> {
 }
 
 impl<'a> Reader<'a> {
-    fn document(&mut self, fields: &mut Fields<'a>, rows: Vec<Row<'a>>) -> Vec<Claim> {
+    fn document(&mut self, fields: &mut Fields<'a>) -> Vec<Claim> {
         fields.take("name");
         self.function.header.alignment = fields.alignment("alignment");
         let claims = self.stated_properties(fields);
-        self.register_table(fields, rows);
+        fields.mappings("registers", |entry| self.table_entry(entry));
         self.function.header.live_ins = fields.mappings("liveins", |entry| self.live_in(entry));
         self.function.header.callee_saved_registers = fields.scalars("calleeSavedRegisters", |n| self.physical_in(n));
         self.machine_metadata(fields);

@@ -6,12 +6,12 @@ use nom::character::complete::{self as character, char};
 use nom::sequence::delimited;
 
 use super::cursor::{Cursor, Parsed, fail, unknown};
-use super::ir::{address_space_of, address_space_of_type};
+use super::ir::{IrValue, address_space_of, address_space_of_type};
 use super::reader::Reader;
 use super::symbol::{self, may_be_unnamed};
 use super::token::{self, parenthesized};
 use crate::diagnostic::Span;
-use crate::mir::{AtomicOrdering, IrValue, LowLevelType, MemBase, MemFlags, MemOperand, address_space};
+use crate::mir::{AtomicOrdering, LowLevelType, MemBase, MemFlags, MemOperand, address_space};
 
 const ATTRIBUTES: [&str; 8] =
     ["align", "basealign", "addrspace", "!tbaa", "!alias.scope", "!noalias", "!noalias.addrspace", "!range"];

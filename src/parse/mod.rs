@@ -30,7 +30,7 @@ mod yaml;
 use std::sync::Arc;
 
 pub use documents::Document;
-pub use ir::{comma_separated, ir_body};
+pub use ir::{IrBody, IrValue, comma_separated};
 pub use limits::*;
 pub use module::{Rejected, TargetOptions, split};
 
@@ -48,7 +48,8 @@ pub fn function(module: &Arc<Module>, document: &Document) -> Result<Function, V
 
 /// Reads every function of a file, one after another, for the target that `options` or the file's IR name.
 pub fn functions(source: &str, options: &TargetOptions) -> Result<Vec<Function>, Vec<Diagnostic>> {
-    let (module, documents) = split(source.to_owned(), options, &Default::default()).map_err(|bad| bad.diagnostics)?;
+    let (module, documents) =
+        split(source.to_owned().into(), options, &Default::default()).map_err(|bad| bad.diagnostics)?;
     let (mut functions, mut errors) = (Vec::new(), Vec::new());
     for document in &documents {
         match function(&module, document) {

@@ -9,7 +9,7 @@ use super::documents::{self, Document};
 use super::ir::{self, TargetSites};
 use super::limits::{MAX_ERRORS_PER_FUNCTION, MAX_FILE_BYTES};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{Global, IrFunction, Module, TargetName};
+use crate::mir::{Global, IrFunction, Module, Source, TargetName};
 
 /// The target flags of the command line.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,13 +22,13 @@ pub struct TargetOptions {
 /// A file that cannot be read, handed back so that its errors can be shown.
 #[derive(Debug)]
 pub struct Rejected {
-    pub source: String,
+    pub source: Source,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// Finds a file's machine functions and reads its IR. `fallback` is the target if neither `options` nor the IR name one.
 pub fn split(
-    source: String,
+    source: Source,
     options: &TargetOptions,
     fallback: &TargetName,
 ) -> Result<(Arc<Module>, Vec<Document>), Rejected> {
@@ -120,8 +120,9 @@ fn choose_target(
 
 /// Writes the target into the IR, so that the output can be read again without flags.
 fn write_target(module: &mut Module, sites: &TargetSites) {
-    let Module { target, ir_edits: edits, functions, .. } = module;
-    edits.extend(sites.triple.map(|span| (span, target.triple.clone())));
+    let Module { source, target, ir_edits: edits, functions, .. } = module;
+    let other_triple = sites.triple.filter(|span| source[span.range()] != target.triple);
+    edits.extend(other_triple.map(|span| (span, target.triple.clone())));
     module.ir_names_triple = sites.triple.is_some();
     if !target.features.is_empty() {
         for span in &sites.features {

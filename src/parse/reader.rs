@@ -6,13 +6,13 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Parsed, fail};
-use super::ir::ir_body;
+use super::ir::IrBody;
 use super::limits::MAX_ERRORS_PER_FUNCTION;
 use super::number_map::NumberMap;
 use super::yaml::Node;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{
-    BlockId, FrameIndex, Function, IdVec, IrBody, MemOperand, MetadataId, Module, Operand, SymbolId, Text, VirtReg,
+    BlockId, FrameIndex, Function, IdVec, MemOperand, MetadataId, Module, Operand, SymbolId, Text, VirtReg,
 };
 
 /// Things that a header lists with an `id`, and where each id is written.
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn ir_body(&self) -> &IrBody<'a> {
-        self.ir_body.get_or_init(|| ir_body(self.module, self.function.ir()))
+        self.ir_body.get_or_init(|| IrBody::of(self.module, self.function.ir()))
     }
 
     /// Records the error, if there is one.

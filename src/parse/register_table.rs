@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::VirtReg;
 
 /// An entry in the form that llc prints. These can be half of a file, so they do not go through the YAML reader.
-pub(super) struct Row<'a> {
+struct Row<'a> {
     number: u32,
     id: Span,
     class: Word<'a>,
@@ -16,7 +16,7 @@ pub(super) struct Row<'a> {
     hint: Span,
 }
 
-pub(super) fn printed_row<'a>(cursor: &mut Cursor<'a>) -> Option<Row<'a>> {
+fn row<'a>(cursor: &mut Cursor<'a>) -> Option<Row<'a>> {
     let eat = |cursor: &mut Cursor, text| cursor.eat_text(text).then_some(());
     eat(cursor, "- { id: ")?;
     let start = cursor.at;
@@ -35,21 +35,19 @@ pub(super) fn printed_row<'a>(cursor: &mut Cursor<'a>) -> Option<Row<'a>> {
 }
 
 impl<'a> Reader<'a> {
-    /// `rows` are the list's first entries; `fields` has the others.
-    pub(super) fn register_table(&mut self, fields: &mut Fields<'a>, rows: Vec<Row<'a>>) {
-        for row in rows {
-            if self.has_given_up() {
-                return;
-            }
+    /// Reads and declares a [`Row`], if one is next.
+    pub(super) fn printed_row(&mut self, cursor: &mut Cursor<'a>) -> bool {
+        let Some(row) = row(cursor) else { return false };
+        if !self.has_given_up() {
             let reg = self.listed_register(row.number, row.id, Some(row.class));
             if row.hint.len > 0 {
                 self.hint(reg, &Node { span: row.hint, ..Node::default() });
             }
         }
-        fields.mappings("registers", |entry| self.table_entry(entry));
+        true
     }
 
-    fn table_entry(&mut self, entry: &mut Fields<'a>) -> Option<()> {
+    pub(super) fn table_entry(&mut self, entry: &mut Fields<'a>) -> Option<()> {
         let id = id(entry);
         let class = entry.require("class", |node| self.within(node, |_, cursor| Ok(cursor.name())));
         let hint = entry.take("preferred-register").filter(|node| !node.is_blank());

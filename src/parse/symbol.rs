@@ -10,13 +10,13 @@ use nom::multi::separated_list1;
 
 use super::constants;
 use super::cursor::{Cursor, Parsed, Word, excerpt, fail, not_in_table, unknown};
-use super::ir::ir_body;
+use super::ir::{IrBody, IrValue};
 use super::operand::register_list;
 use super::reader::Reader;
 use super::register::{FLAG_WORDS, physical_register};
 use super::token::{self, mark, parenthesized};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Global, IrBody, IrValue, Operand, Symbol, SymbolKind, push_symbol_name};
+use crate::mir::{Global, Operand, Symbol, SymbolKind, push_symbol_name};
 use crate::target::{self, Intrinsic, RegMask};
 
 /// With more globals than this, looking for the nearest name at every error would take too long.
@@ -265,7 +265,8 @@ impl<'a> Reader<'a> {
         let Some(function) = self.global(cursor, text)?.function else { return start.expected("a function") };
         cursor.expect_mark(b',')?;
         let module = self.module;
-        let body = self.other_ir_bodies.entry(function).or_insert_with(|| ir_body(module, &module.functions[function]));
+        let body =
+            self.other_ir_bodies.entry(function).or_insert_with(|| IrBody::of(module, &module.functions[function]));
         let block = ir_block(cursor, body)?;
         append!(text, ", %ir-block.{block})");
         cursor.expect_mark(b')')?;

@@ -10,14 +10,14 @@ const DATA_LAYOUT: &str = "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:
     p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-\
     v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9";
 
-/// Appends the document that comes before the functions. `name` is the input's path, which stubs quote.
-pub fn module_prelude(module: &Module, name: &str, out: &mut Vec<u8>) {
-    out.text("--- |\n");
-    match module.ir {
-        Some(span) => passed_through(module, span, out),
-        None => stubs(module, name, out),
+/// The pieces of the document that comes before the functions. `name` is the input's path, which stubs quote.
+pub fn module_prelude<'a>(module: &'a Module, name: &str) -> [Cow<'a, [u8]>; 3] {
+    let mut head = b"--- |\n".to_vec();
+    if !module.ir_names_triple && module.ir.is_some() {
+        triple(module, &mut head);
     }
-    out.text("...\n");
+    let lines = module.ir.map_or_else(|| stubs(module, name).into(), |span| passed_through(module, span));
+    [head.into(), lines, b"...\n".into()]
 }
 
 fn quoted(text: &str) -> String {
@@ -43,30 +43,50 @@ fn edited(module: &Module, span: Span) -> Cow<'_, str> {
     text.into()
 }
 
-/// Indents each line by two spaces in place of the first line's indentation, and drops YAML's comments.
-fn passed_through(module: &Module, span: Span, out: &mut Vec<u8>) {
-    let text = edited(module, span);
-    let indentation = |line: &str| line.len() - line.trim_ascii_start().len();
-    // Reading has left only the mark of each.
-    let is_comment = |line: &str| line.trim_ascii() == "#";
-    let mut lines =
-        text.trim_ascii_end().lines().filter(|line| !is_comment(line)).skip_while(|l| l.trim().is_empty()).peekable();
-    let common = lines.peek().map_or(0, |line| indentation(line));
-    // Empty lines gain their indentation.
-    out.reserve(text.len() + text.len() / 64);
-    if !module.ir_names_triple {
-        triple(module, out);
-    }
-    for line in lines {
-        out.text("  ").text(&line[common.min(indentation(line))..]).push(b'\n');
-    }
+/// Reading has left only the mark of each.
+fn is_comment(line: &str) -> bool {
+    line.trim_ascii() == "#"
 }
 
-fn stubs(module: &Module, name: &str, out: &mut Vec<u8>) {
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_ascii_start().len()
+}
+
+/// `str::lines` is several times slower, and the IR can be half of a file.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain((!text.is_empty()).then_some(text.len()));
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
+}
+
+/// Indents each line by two spaces in place of the first line's indentation, and drops YAML's comments.
+fn passed_through(module: &Module, span: Span) -> Cow<'_, [u8]> {
+    let edited = edited(module, span);
+    let text = edited.trim_ascii_end();
+    let stays = |line: &str| line.starts_with("  ") && !line.ends_with('\r') && !is_comment(line);
+    if let Cow::Borrowed(whole) = edited
+        && indentation(text) == 2
+        && whole[text.len()..].starts_with('\n')
+        && lines(text).all(stays)
+    {
+        return whole.as_bytes()[..=text.len()].into();
+    }
+    let mut lines = lines(text).filter(|line| !is_comment(line)).skip_while(|line| line.trim().is_empty()).peekable();
+    let common = lines.peek().map_or(0, |line| indentation(line));
+    // Empty lines gain their indentation.
+    let mut out = Vec::with_capacity(text.len() + text.len() / 64);
+    for line in lines.map(|line| line.strip_suffix('\r').unwrap_or(line)) {
+        out.text("  ").text(&line[common.min(indentation(line))..]).push(b'\n');
+    }
+    out.into()
+}
+
+fn stubs(module: &Module, name: &str) -> Vec<u8> {
+    let mut out = Vec::new();
     out.text("  ; ModuleID = '").text(&name.replace(char::is_control, "?")).text("'\n");
     out.text("  source_filename = ").text(&quoted(name)).text("\n");
     out.text("  target datalayout = \"").text(DATA_LAYOUT).text("\"\n");
-    triple(module, out);
+    triple(module, &mut out);
     let attributes: String = module.target.attributes().map(|(key, value)| format!("\"{key}\"=\"{value}\" ")).collect();
     let mut symbol = String::new();
     for function in &module.functions {
@@ -78,4 +98,5 @@ fn stubs(module: &Module, name: &str, out: &mut Vec<u8>) {
     if !attributes.is_empty() {
         out.text("  \n  attributes #0 = { ").text(&attributes).text("}\n");
     }
+    out
 }

@@ -1,8 +1,7 @@
 //! The offset that `getelementptr` adds, as a constant plus multiples of unknown integers.
 
 use super::types::{Layout, Parts, integer_bits, split_type};
-use crate::mir::{IrBody, IrValue};
-use crate::parse::comma_separated;
+use crate::parse::{IrBody, IrValue, comma_separated};
 use smallvec::SmallVec;
 
 /// How many instructions of an index are looked through.

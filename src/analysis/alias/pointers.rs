@@ -2,8 +2,8 @@
 
 use super::offsets::Offset;
 use super::types::{Layouts, address_space, index_bits, split_type};
-use crate::mir::{IdVec, IrBody, IrFunction, IrValue, Module};
-use crate::parse::{comma_separated, ir_body};
+use crate::mir::{IdVec, IrFunction, Module};
+use crate::parse::{IrBody, IrValue, comma_separated};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::OnceCell;
@@ -61,7 +61,7 @@ impl<'m> Pointers<'m> {
     }
 
     fn body(&self) -> &IrBody<'m> {
-        self.body.get_or_init(|| self.function.map(|function| ir_body(self.module, function)).unwrap_or_default())
+        self.body.get_or_init(|| self.function.map(|function| IrBody::of(self.module, function)).unwrap_or_default())
     }
 
     pub fn named(&mut self, sigil: char, name: &str, address_space: u32) -> PointerId {

@@ -3,6 +3,7 @@
 mod inspect;
 mod listings;
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -119,7 +120,7 @@ impl Command for Compile {
             .into_iter()
             .unzip();
         inspection.report(&logs, &input, console);
-        let pieces = input.require_success(results, console)?.into_flattened();
+        let pieces: Vec<_> = input.require_success(results, console)?.into_iter().flatten().collect();
         if self.prints() {
             files::write(&self.output, &pieces, console)?;
         }
@@ -152,26 +153,27 @@ impl Compile {
         print::Options { simplify: self.simplify_mir, lr_split: self.print_lr_split }
     }
 
-    /// Returns the text before the function, which only the first has, and its own.
-    fn process(
+    /// Returns the function's text, after that which comes before it in the case of the first.
+    fn process<'a>(
         &self,
-        input: &Input,
+        input: &'a Input,
         document: &Document,
         plan: &Plan,
         log: &mut Log,
-    ) -> Result<[Vec<u8>; 2], Vec<Diagnostic>> {
+    ) -> Result<Vec<Cow<'a, [u8]>>, Vec<Diagnostic>> {
         let mut function = log.time("(parsing)", || parse::function(&input.module, document))?;
         plan.run(&mut function, log)?;
-        let (mut prelude, mut text) = (Vec::new(), Vec::new());
+        let mut pieces = Vec::new();
         if self.prints() {
-            text.reserve(document.span.len as usize / 8 * 9);
+            let mut text = Vec::with_capacity(document.span.len as usize / 8 * 9);
             log.time("(printing)", || print::function(&function, &self.print_options(), &mut text));
             drop(function);
             if document.span == input.documents[0].span {
-                print::module_prelude(&input.module, &input.name, &mut prelude);
+                pieces.extend(print::module_prelude(&input.module, &input.name));
             }
+            // A copy has no spare room, which `shrink_to_fit` may leave. The next function then uses the freed buffer.
+            pieces.push(if input.documents.len() > 1 { text.clone() } else { text }.into());
         }
-        // A copy has no spare room, which `shrink_to_fit` may leave. The next function then uses the freed buffer.
-        Ok([prelude, text.clone()])
+        Ok(pieces)
     }
 }

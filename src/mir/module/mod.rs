@@ -1,18 +1,18 @@
 //! The input file, and what machine functions need to know of its embedded LLVM IR.
 
-mod body;
 mod function;
 mod metadata;
+mod source;
 
 use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-pub use body::{IrBody, IrValue};
 pub use function::{Attributes, CallingConvention, IrFunction};
 pub(crate) use metadata::ModuleMetadata;
 pub use metadata::{MachineMetadata, MetadataId, MetadataOperand};
+pub use source::Source;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::target::Subtarget;
@@ -44,7 +44,7 @@ impl TargetName {
 
 #[derive(Debug, Default)]
 pub struct Module {
-    pub(crate) source: String,
+    pub(crate) source: Source,
     pub target: TargetName,
     /// The lines of the embedded IR, with their indentation.
     pub ir: Option<Span>,
@@ -61,6 +61,7 @@ pub struct Module {
 }
 
 impl Module {
+    #[inline]
     pub fn source(&self) -> &str {
         &self.source
     }

@@ -147,7 +147,7 @@ impl Graph {
 
     /// Fills in the module's metadata, and the edits that bring the IR's text in line with it.
     pub fn number(self, module: &mut Module) -> Parsed<()> {
-        let (source, metadata) = (module.source.as_str(), &mut module.metadata);
+        let (source, metadata) = (&*module.source, &mut module.metadata);
         let Ranking { mut texts, ranks, .. } = self.rank_used_nodes(source)?;
         metadata.used = texts.len() as u32;
         let bound = (texts.len() + ranks.iter().filter(|rank| rank.is_none()).count()) as u32;

@@ -1,7 +1,8 @@
 //! Reads what machine functions depend on from the embedded LLVM IR. The rest is passed through unchecked.
 
-mod locals;
+mod body;
 mod metadata;
+mod pointers;
 mod scan;
 
 use std::borrow::Cow;
@@ -13,8 +14,8 @@ use nom::combinator::opt;
 use nom::sequence::preceded;
 use rustc_hash::FxHashMap;
 
-pub use locals::ir_body;
-pub(super) use locals::{address_space_of, address_space_of_type};
+pub use body::{IrBody, IrValue};
+pub(super) use pointers::{address_space_of, address_space_of_type};
 pub use scan::comma_separated;
 
 use super::cursor::{Cursor, Parsed, fail};

@@ -3,6 +3,7 @@
 use memchr::{memchr, memchr_iter, memchr3};
 
 use crate::diagnostic::Span;
+use crate::mir::Source;
 use crate::parse::cursor::{Cursor, Parsed, Word, fail};
 
 /// Whether a `#` at the start of `text` opens a YAML comment, and not an attribute group or a debug record.
@@ -11,7 +12,7 @@ fn is_yaml_comment(text: &[u8]) -> bool {
 }
 
 /// Overwrites them with blanks, so that nothing in them is read as IR. One with a line to itself keeps its `#`.
-pub(super) fn blank_yaml_comments(source: &mut String, span: Span) {
+pub(super) fn blank_yaml_comments(source: &mut Source, span: Span) {
     let text = &source.as_bytes()[span.range()];
     if !memchr_iter(b'#', text).any(|at| is_yaml_comment(&text[at..])) {
         return;
@@ -29,7 +30,9 @@ pub(super) fn blank_yaml_comments(source: &mut String, span: Span) {
         let is_alone = || source[..start].trim_end_matches([' ', '\t']).ends_with('\n');
         comments.extend(is_comment.then(|| start + usize::from(is_alone())..cursor.at));
     }
-    comments.into_iter().for_each(|comment| source.replace_range(comment.clone(), &" ".repeat(comment.len())));
+    let mut blanked = source.to_string();
+    comments.into_iter().for_each(|comment| blanked.replace_range(comment.clone(), &" ".repeat(comment.len())));
+    *source = blanked.into();
 }
 
 /// Skips blanks, line breaks and comments, YAML's included. False at the end.

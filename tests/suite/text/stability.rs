@@ -7,8 +7,7 @@ use mirc::print::{self, Options};
 pub fn reprint(text: &str, simplify: bool) -> Result<String, Vec<Diagnostic>> {
     let target = TargetOptions { cpu: Some("gfx1100".into()), ..TargetOptions::default() };
     let functions = parse::functions(text, &target)?;
-    let mut out = Vec::new();
-    print::module_prelude(&functions[0].module, "input.mir", &mut out);
+    let mut out = print::module_prelude(&functions[0].module, "input.mir").concat();
     for function in &functions {
         print::function(function, &Options { simplify, lr_split: false }, &mut out);
     }

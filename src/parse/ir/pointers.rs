@@ -1,55 +1,15 @@
-//! The local names of an IR function, and the address spaces of its pointers.
+//! The address spaces of an IR function's pointers.
 
 use nom::Parser;
 use nom::bytes::complete::tag;
-use nom::character::complete::{char, space0};
+use nom::character::complete::space0;
 use nom::combinator::opt;
-use nom::sequence::{delimited, preceded, terminated};
+use nom::sequence::preceded;
 
-use super::scan;
+use super::{IrValue, scan};
 use crate::diagnostic::Span;
-use crate::mir::{IrBody, IrFunction, IrValue, Module};
 use crate::parse::cursor::{Cursor, is_name_byte};
-use crate::parse::token::{self, mark};
-
-/// Indexes a function's arguments, instructions and blocks. This reads the whole function, so keep the result.
-pub fn ir_body<'a>(module: &'a Module, function: &IrFunction) -> IrBody<'a> {
-    let mut body = IrBody::default();
-    let mut unnamed = 0;
-    for parameter in scan::comma_separated(&module.source()[function.parameters.range()]) {
-        let (ty, name) = match parameter.rfind('%').map(|at| (at, token::symbol_name(&parameter[at + 1..]))) {
-            Some((at @ 1.., Ok(("", name)))) => (parameter[..at].trim_ascii_end(), name),
-            _ if parameter == "..." => continue,
-            _ => (parameter, unnamed.to_string().into()),
-        };
-        unnamed += usize::from(name.starts_with(|c: char| c.is_ascii_digit()));
-        body.values.insert(name, IrValue::Argument(ty));
-    }
-    body.slot_bound = body.values.len() + 1;
-    let Some(span) = function.body else { return body };
-    if module.ir.is_none() {
-        body.values.insert("entry".into(), IrValue::Block);
-        body.slot_bound = 0;
-    }
-    let mut cursor = Cursor::new(module.source(), span);
-    body.values.reserve(span.len as usize / 64);
-    while scan::skip_trivia(&mut cursor) {
-        body.slot_bound += 2;
-        if let Some(name) = cursor.try_parse(delimited(char('%'), token::symbol_name, mark('='))) {
-            let start = cursor.at;
-            cursor.skip_to_line_end();
-            while cursor.since(start).text.trim_ascii_end().ends_with(',') && scan::skip_trivia(&mut cursor) {
-                cursor.skip_to_line_end();
-            }
-            body.values.insert(name, IrValue::Instruction(cursor.since(start).text.trim_ascii_end()));
-        } else if let Some(name) = cursor.try_parse(terminated(token::symbol_name, char(':'))) {
-            body.values.insert(name, IrValue::Block);
-        } else {
-            cursor.next_line();
-        }
-    }
-    body
-}
+use crate::parse::token;
 
 /// The address space that a value points into. `None` if it is evidently not a pointer.
 pub(in crate::parse) fn address_space_of(value: IrValue) -> Option<u32> {
