@@ -36,7 +36,7 @@ impl Function {
     }
 
     /// The head of the list that the operand at `place` belongs in, and the links.
-    #[inline]
+    #[inline(always)]
     fn list_of(&mut self, place: u32) -> Option<(&mut u32, &mut [Link], RegOperand)> {
         let operand = self.operands[place as usize].as_reg()?;
         let head = match operand.reg.virt() {
@@ -46,7 +46,7 @@ impl Function {
         Some((head, &mut self.links, operand))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn link(&mut self, place: u32) {
         let Some((head, links, operand)) = self.list_of(place) else { return };
         let (previous, next) = if *head == END {

@@ -45,7 +45,7 @@ fn ends_instruction(cursor: &Cursor) -> bool {
     matches!(cursor.peek(), b'\n' | b';' | b'{' | b'#')
 }
 
-#[inline]
+#[inline(always)]
 fn sees_annotation(cursor: &Cursor) -> bool {
     matches!(cursor.peek(), b'p' | b'h' | b'm' | b'c' | b'd') && {
         let word = cursor.clone().name().text;

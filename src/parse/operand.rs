@@ -31,6 +31,7 @@ impl<'a> Reader<'a> {
                 self.operands.push((RegOperand::read(PhysReg::EXEC).implicit().into(), position));
             }
             b'%' if cursor.peek_ahead(1).is_ascii_digit() => self.register_operand(cursor, RegFlags::empty())?,
+            b'$' => self.register_operand(cursor, RegFlags::empty())?,
             _ => self.other_operand(cursor, opcode)?,
         }
         Ok(())

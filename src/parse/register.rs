@@ -64,7 +64,7 @@ fn only_virtual(reg: Reg, cursor: &Cursor, start: usize, what: &str) -> Parsed<V
 }
 
 /// Whether a register operand starts here. A `%` is taken to start one.
-#[inline]
+#[inline(always)]
 pub(super) fn sees_register(cursor: &Cursor) -> bool {
     match cursor.peek() {
         b'%' | b'$' => true,
@@ -74,7 +74,7 @@ pub(super) fn sees_register(cursor: &Cursor) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn physical_register(cursor: &mut Cursor) -> Parsed<PhysReg> {
     if !cursor.eat(b'$') {
         return cursor.expected("a physical register, such as `$vgpr0`");

@@ -145,12 +145,17 @@ pub const INTRINSIC_TRAITS: [&str; 3] = ["overloaded", "convergent", "memory"];
 /// The hash of the name indexes, which are open-addressed with linear probing.
 #[inline]
 pub fn hash_name(name: &[u8]) -> usize {
-    let mix = |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    // Folding the product lets a word's last byte, in which many names differ, reach every bit.
+    let mix = |hash: u64, word: u64| {
+        let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    };
     let (words, tail) = name.as_chunks::<8>();
     let hash = words.iter().fold(name.len() as u64, |hash, word| mix(hash, u64::from_le_bytes(*word)));
-    let last = match name.last_chunk::<8>() {
-        Some(word) => u64::from_le_bytes(*word),
-        None => tail.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    let last = match (name.last_chunk::<8>(), name.first_chunk::<4>().zip(name.last_chunk::<4>())) {
+        (Some(word), _) => u64::from_le_bytes(*word),
+        (_, Some((low, high))) => u64::from(u32::from_le_bytes(*high)) << 32 | u64::from(u32::from_le_bytes(*low)),
+        _ => tail.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)),
     };
-    (mix(hash, last) >> 40) as usize
+    (mix(hash, last) >> 16) as usize
 }

@@ -26,10 +26,21 @@ pub fn find(index: &[u16], name: &[u8], name_of: impl Fn(usize) -> Run) -> Optio
         if number == ABSENT {
             return None;
         }
-        if name_of(number.into()).of(NAMES.as_bytes()) == name {
+        if is_same_name(name_of(number.into()).of(NAMES.as_bytes()), name) {
             return Some(number);
         }
         place += 1;
+    }
+}
+
+/// Most names are so short that a call to compare them would take longer than the rest of a search.
+#[inline(always)]
+fn is_same_name(known: &[u8], name: &[u8]) -> bool {
+    match known.len() {
+        length if length != name.len() => false,
+        4..=8 => known.first_chunk::<4>() == name.first_chunk() && known.last_chunk::<4>() == name.last_chunk(),
+        9..=16 => known.first_chunk::<8>() == name.first_chunk() && known.last_chunk::<8>() == name.last_chunk(),
+        _ => known == name,
     }
 }
 

@@ -86,7 +86,7 @@ impl Matrix {
                 self.positions[unit.index()..][..sharing].fill(self.occupants.len() as u16);
                 self.occupants.push(Occupants::default());
             }
-            self.occupants[usize::from(self.positions[unit.index()])].insert(reg, range);
+            self.occupants[usize::from(self.positions[unit.index()])].insert(reg, interval.weight, range);
         }
     }
 

@@ -7,11 +7,13 @@ use std::cell::Cell;
 /// A search that goes back looks at this many first.
 const NEAR: usize = 6;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Occupant {
     pub start: Slot,
     pub end: Slot,
     pub reg: VirtReg,
+    /// That of its interval. Most occupants are judged by this alone, and fetching it would miss the cache.
+    pub weight: f32,
 }
 
 /// Derefs to a sorted slice, in which touching segments of one register are joined.
@@ -104,9 +106,9 @@ impl Occupants {
         })
     }
 
-    pub(super) fn insert(&mut self, reg: VirtReg, range: &LiveRange) {
+    pub(super) fn insert(&mut self, reg: VirtReg, weight: f32, range: &LiveRange) {
         let runs = range.segments.chunk_by(|earlier, later| earlier.end == later.start);
-        let added = runs.map(|run| Occupant { start: run[0].start, end: run[run.len() - 1].end, reg });
+        let added = runs.map(|run| Occupant { start: run[0].start, end: run[run.len() - 1].end, reg, weight });
         // Merging from the back moves each old occupant at most once.
         let mut unmoved = self.list.len();
         self.list.extend(added.clone());

@@ -149,12 +149,12 @@ impl<'a> Eviction<'a> {
         let (occupants, range) = (state.allocation.matrix.occupants(unit), &state.interval(self.reg).main);
         // The search for a free register has just met this one, and it alone mostly rules the unit out.
         let Some(first) = occupants.any_overlapping(range) else { return Some(Cost::default()) };
-        let mut cost = self.rival_cost(state, first.reg).filter(|&cost| cost < self.limit)?;
+        let mut cost = self.rival_cost(state, first).filter(|&cost| cost < self.limit)?;
         let mut seen: SmallVec<[VirtReg; CROWD]> = smallvec::smallvec![first.reg];
         for occupant in occupants.overlapping(range) {
             if !seen.contains(&occupant.reg) {
                 seen.push(occupant.reg);
-                cost = cost.plus(self.rival_cost(state, occupant.reg)?);
+                cost = cost.plus(self.rival_cost(state, occupant)?);
                 if seen.len() == CROWD || cost >= self.limit {
                     return None;
                 }
@@ -163,13 +163,18 @@ impl<'a> Eviction<'a> {
         Some(cost)
     }
 
+    /// `None` if the occupant must stay, and maybe if it costs too much.
     #[inline]
-    fn rival_cost(&self, state: &State, rival: VirtReg) -> Option<Cost> {
+    fn rival_cost(&self, state: &State, occupant: Occupant) -> Option<Cost> {
+        let Occupant { reg: rival, weight, .. } = occupant;
+        let is_too_heavy = weight >= self.weight && !self.is_for_hint && self.weight != f32::INFINITY;
+        if is_too_heavy || (Cost { broken_hints: 0, heaviest: weight }) >= self.limit {
+            return None;
+        }
         let (stage, theirs) = (state.progress.stage(rival), state.progress.generation(rival));
         if stage == Stage::Done || self.generation == theirs || self.pinned.contains(&rival) {
             return None;
         }
-        let weight = state.interval(rival).weight;
         let has_its_hint = || state.hinted_physical(rival) == state.physical(rival);
         let yields_to_hint = self.is_for_hint && stage < Stage::Spill && !has_its_hint();
         let is_lesser = self.generation > theirs && (yields_to_hint || self.weight > weight);

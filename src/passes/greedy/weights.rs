@@ -33,6 +33,10 @@ impl State<'_> {
         } else {
             density(total, range.size())
         };
+        // The matrix holds a copy of the weight.
+        if let Some(physical) = self.unassign(reg) {
+            self.assign(reg, physical);
+        }
     }
 
     fn sum_accesses(&mut self, reg: VirtReg, is_spillable: bool) -> (f32, Partners) {

@@ -16,6 +16,9 @@ use crate::target::{PhysReg, RegUnit};
 /// A later candidate must win by more than rounding.
 const HYSTERESIS: f32 = 2007.0 / 2048.0;
 
+/// Runs of more gaps are not weighed in advance.
+const LONG_RUN: usize = 16;
+
 /// The accesses from `first` to `last`, by position.
 #[derive(Clone, Copy)]
 struct Run {
@@ -57,12 +60,11 @@ struct Search<'a> {
 pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Option<Vec<VirtReg>> {
     let (&[stretch], 3..) = (&uses.blocks[..], uses.slots.len()) else { return None };
     let frequency = state.frequencies[stretch.block].0 as f32 * (1.0 / state.frequencies.entry().0 as f32);
-    let ceiling = |gap: &[Slot]| density(frequency * (uses.slots.len() + 2) as f32, gap[0].distance_to(gap[1]) as u32);
     let mut search = Search {
         uses,
         stretch,
         frequency,
-        ceilings: uses.slots.windows(2).map(ceiling).collect(),
+        ceilings: vec![0.0; uses.slots.len() - 1],
         spans: gap_spans(state, &uses.slots, stretch),
         of_unit: UnitCache::default(),
         weighed: Vec::with_capacity(uses.slots.len() * choices.order().len()),
@@ -71,6 +73,7 @@ pub fn split_in_block(state: &mut State, uses: &Uses, choices: &Choices) -> Opti
         best: None,
         best_margin: 0.0,
     };
+    search.set_ceilings();
     let gaps_with_calls = gaps_with_calls(state, &uses.slots);
     for physical in choices.iter() {
         if !search.weigh_gaps(state, physical) {
@@ -119,17 +122,31 @@ fn gaps_with_calls(state: &State, accesses: &[Slot]) -> Vec<usize> {
 }
 
 impl Search<'_> {
+    fn set_ceilings(&mut self) {
+        let (gaps, slots) = (self.ceilings.len(), &self.uses.slots);
+        for first in 0..gaps {
+            let end = gaps.min(first + LONG_RUN);
+            // A longer run has such a stretch around each of its gaps, and at most all accesses and two copies.
+            let of_longer = density(self.frequency * (gaps + 3) as f32, slots[first].distance_to(slots[end]) as u32);
+            let mut ceiling = if gaps > LONG_RUN && end == first + LONG_RUN { of_longer } else { 0.0 };
+            for last in (first + 1..=end).rev() {
+                ceiling = self.weight(Run { first, last }).map_or(ceiling, |weight| weight.max(ceiling));
+                self.ceilings[last - 1] = self.ceilings[last - 1].max(ceiling);
+            }
+        }
+    }
+
     /// Returns whether some gap is light enough for a run that beats the best so far.
     fn weigh_gaps(&mut self, state: &mut State, physical: PhysReg) -> bool {
         state.allocation.matrix.units(physical).for_each(|unit| state.examine(unit));
         state.allocation.matrix.units(physical).enumerate().all(|(position, unit)| {
             let start = self.of_unit.get(unit).copied().unwrap_or_else(|| self.weigh_unit(state, unit));
             let mut has_hope = false;
-            for ((heaviest, &weight), ceiling) in
+            for ((heaviest, &weight), &ceiling) in
                 self.heaviest.iter_mut().zip(&self.weighed[start..]).zip(&self.ceilings)
             {
                 *heaviest = if position == 0 || weight > *heaviest { weight } else { *heaviest };
-                has_hope |= ceiling - *heaviest > self.best_margin;
+                has_hope |= (ceiling * HYSTERESIS >= *heaviest) & (ceiling - *heaviest > self.best_margin);
             }
             has_hope
         })
@@ -146,8 +163,7 @@ impl Search<'_> {
             left = &left[gallop(left, |occupant| occupant.end.number() <= span.start)..];
             let mut heaviest = 0.0;
             for occupant in left.iter().take_while(|occupant| occupant.start.number() < span.end) {
-                let weight = state.interval(occupant.reg).weight;
-                heaviest = if weight > heaviest { weight } else { heaviest };
+                heaviest = if occupant.weight > heaviest { occupant.weight } else { heaviest };
                 // As in llc, once one reaches into the next gap, the later ones count only there.
                 if heaviest > ceiling || occupant.end.number() > span.next {
                     break;
@@ -166,6 +182,15 @@ impl Search<'_> {
 
     fn is_smaller(&self, run: Run) -> bool {
         run.last - run.first + self.copies(run) < self.heaviest.len()
+    }
+
+    /// Of a piece for `run`, if there may be one.
+    #[inline]
+    fn weight(&self, run: Run) -> Option<f32> {
+        let (copies, slots) = (self.copies(run), &self.uses.slots);
+        let size = slots[run.first].distance_to(slots[run.last]) as u32 + copies as u32 * Slot::SPACING;
+        let weight = density(self.frequency * (run.last - run.first + copies + 1) as f32, size);
+        (copies > 0 && (!self.must_shrink || self.is_smaller(run))).then_some(weight)
     }
 
     /// Slides a run over the accesses. It grows while its piece could evict all in its way, and otherwise shrinks.
@@ -188,12 +213,7 @@ impl Search<'_> {
 
     /// Returns whether a piece for `run` would outweigh `heaviest`, and remembers it if none did by more.
     fn consider(&mut self, run: Run, heaviest: f32) -> bool {
-        if self.must_shrink && !self.is_smaller(run) || heaviest == f32::INFINITY {
-            return false;
-        }
-        let (copies, slots) = (self.copies(run), &self.uses.slots);
-        let size = slots[run.first].distance_to(slots[run.last]) as u32 + copies as u32 * Slot::SPACING;
-        let weight = density(self.frequency * (run.last - run.first + copies + 1) as f32, size);
+        let Some(weight) = self.weight(run).filter(|_| heaviest != f32::INFINITY) else { return false };
         let wins = weight * HYSTERESIS >= heaviest;
         if wins && weight - heaviest > self.best_margin {
             (self.best, self.best_margin) = (Some(run), HYSTERESIS * (weight - heaviest));
