@@ -1,10 +1,3 @@
-mod allocator;
-
-use std::process::ExitCode;
-
-#[global_allocator]
-static ALLOCATOR: allocator::BySize = allocator::BySize;
-
-fn main() -> ExitCode {
+fn main() -> std::process::ExitCode {
     mirc::cli::main()
 }
