@@ -4,7 +4,7 @@ use super::pair::{Member, VirtualPair, moved_parts};
 use crate::analysis::{LiveRange, Liveness, Slot, ValueId};
 use crate::mir::{Function, Inst, VirtReg};
 use crate::target::LaneMask;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// Positions in the arrays of a [`Plan`].
 pub const KEPT: usize = 0;
@@ -68,9 +68,9 @@ impl Verdict {
 }
 
 pub struct Plan {
-    pub verdicts: [SmallVec<[Verdict; 4]>; 2],
+    pub verdicts: [Vec<Verdict>; 2],
     /// For each value of the joined range, the side and value that define it.
-    pub joined: SmallVec<[(usize, ValueId); 8]>,
+    pub joined: Vec<(usize, ValueId)>,
 }
 
 pub struct Planner<'a> {
@@ -90,16 +90,17 @@ enum Pause {
 
 impl Planner<'_> {
     pub fn plan(&self) -> Result<Plan, Conflict> {
-        let verdicts = self.ranges.map(|range| smallvec![Verdict::default(); range.defs.len()]);
-        let mut plan = Plan { verdicts, joined: SmallVec::new() };
+        let verdicts = self.ranges.map(|range| vec![Verdict::default(); range.defs.len()]);
+        let joined = Vec::with_capacity(verdicts[KEPT].len() + verdicts[ABSORBED].len());
+        let mut plan = Plan { verdicts, joined };
         let mut pending = SmallVec::<[(usize, ValueId); 8]>::new();
         for side in [KEPT, ABSORBED] {
             for index in 0..self.ranges[side].defs.len() {
-                pending.extend((!plan.verdicts[side][index].is_started).then_some((side, ValueId::new(index))));
-                while let Some(&(side, value)) = pending.last() {
+                let mut next = (!plan.verdicts[side][index].is_started).then_some((side, ValueId::new(index)));
+                while let Some((side, value)) = next {
                     match self.judge(&mut plan, side, value).and_then(|fate| plan.record(side, value, fate)) {
-                        Ok(()) => drop(pending.pop()),
-                        Err(Pause::Needs(side, value)) => pending.push((side, value)),
+                        Ok(()) => next = pending.pop(),
+                        Err(Pause::Needs(side, value)) => pending.extend(next.replace((side, value))),
                         Err(Pause::Stop(cause)) => {
                             let at = self.ranges[side].defs[value.index()];
                             return Err(Conflict { cause, is_in_kept: side == KEPT, at });
