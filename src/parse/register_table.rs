@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, Word};
 use super::header::id;
 use super::reader::Reader;
-use super::yaml::{Fields, Node};
+use super::yaml::{Fields, Node, Value};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::VirtReg;
 
@@ -13,7 +13,7 @@ struct Row<'a> {
     id: Span,
     class: Word<'a>,
     /// Of the preferred register.
-    hint: Span,
+    hint: Word<'a>,
 }
 
 fn row<'a>(cursor: &mut Cursor<'a>) -> Option<Row<'a>> {
@@ -23,12 +23,12 @@ fn row<'a>(cursor: &mut Cursor<'a>) -> Option<Row<'a>> {
     let number = u32::try_from(cursor.digits()?).ok()?;
     let id = Span::new(start, cursor.at - start);
     eat(cursor, ", class: ")?;
-    let mut row = Row { number, id, class: cursor.name(), hint: Span::default() };
+    let mut row = Row { number, id, class: cursor.name(), hint: Word::default() };
     if cursor.eat_text(", preferred-register: '', flags: [  ] }") || cursor.eat_text(" }") {
         return Some(row);
     }
     eat(cursor, ", preferred-register: '")?;
-    row.hint = cursor.take_while(|byte| byte.is_ascii_graphic() && byte != b'\'').span();
+    row.hint = cursor.take_while(|byte| byte.is_ascii_graphic() && byte != b'\'');
     eat(cursor, "', ")?;
     cursor.eat_text("\n      ");
     eat(cursor, "flags: [  ] }").map(|_| row)
@@ -40,8 +40,8 @@ impl<'a> Reader<'a> {
         let Some(row) = row(cursor) else { return false };
         if !self.has_given_up() {
             let reg = self.listed_register(row.number, row.id, Some(row.class));
-            if row.hint.len > 0 {
-                self.hint(reg, &Node { span: row.hint, ..Node::default() });
+            if !row.hint.text.is_empty() {
+                self.hint(reg, &Node { span: row.hint.span(), value: Value::Scalar(row.hint.text.into()) });
             }
         }
         true
