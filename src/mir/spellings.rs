@@ -69,6 +69,33 @@ pub const DELAY_DEPENDENCIES: [&str; 16] = [
 /// The names of the 3-bit distance between the two dependencies.
 pub const DELAY_SKIPS: [&str; 8] = ["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4", "SKIP_5", "SKIP_6"];
 
+/// The characters that a letter or mark after a backslash stands for, between YAML's double quotes.
+pub const YAML_ESCAPES: [(char, char); 15] = [
+    ('\\', '\\'),
+    ('"', '"'),
+    ('\0', '0'),
+    ('\x07', 'a'),
+    ('\x08', 'b'),
+    ('\t', 't'),
+    ('\n', 'n'),
+    ('\x0b', 'v'),
+    ('\x0c', 'f'),
+    ('\r', 'r'),
+    ('\x1b', 'e'),
+    ('\u{85}', 'N'),
+    ('\u{a0}', '_'),
+    ('\u{2028}', 'L'),
+    ('\u{2029}', 'P'),
+];
+
+/// A number as LLVM reads it in YAML and in attributes: decimal, or with the prefix `0x`, `0b`, `0o` or `0`.
+pub fn prefixed_number(text: &str) -> Option<u64> {
+    let prefixes = [("0x", 16), ("0X", 16), ("0b", 2), ("0B", 2), ("0o", 8), ("0", 8), ("", 10)];
+    prefixes.into_iter().find_map(|(prefix, radix)| {
+        u64::from_str_radix(text.strip_prefix(prefix).filter(|digits| !digits.starts_with('+'))?, radix).ok()
+    })
+}
+
 /// Appends a name as LLVM writes it after a sigil: in quotes unless it is plain.
 pub fn push_symbol_name(text: &mut String, name: &[u8]) {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._".contains(byte);

@@ -12,6 +12,11 @@ pub(super) fn fail<T>(span: Span, message: impl Into<String>) -> Parsed<T> {
     Err(Box::new(Diagnostic::at(span, message)))
 }
 
+#[cold]
+pub(super) fn defined_twice<T>(what: &str, span: Span, first: Span) -> Parsed<T> {
+    Err(Box::new(Diagnostic::at(span, format!("{what} is defined twice")).with_label(first, "first defined here")))
+}
+
 /// The error for a name that is not one of the `known`.
 #[cold]
 pub(super) fn unknown<'k, T>(what: &str, name: Word, known: impl IntoIterator<Item = &'k str>) -> Parsed<T> {

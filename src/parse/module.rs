@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::{Parsed, excerpt, fail};
+use super::cursor::{Parsed, defined_twice, excerpt, fail};
 use super::documents::{self, Document};
 use super::ir::{self, TargetSites};
 use super::limits::{MAX_ERRORS_PER_FUNCTION, MAX_FILE_BYTES};
@@ -87,8 +87,7 @@ fn declare(module: &mut Module, seen: &mut FxHashMap<usize, Span>, mut document:
         return Err(error.suggesting(name, module.functions.iter().map(|function| &*function.name)).into());
     };
     if let Some(first) = seen.insert(function, span) {
-        let error = Diagnostic::at(span, format!("the machine function `{}` is defined twice", excerpt(name)));
-        return Err(error.with_label(first, "first defined here").into());
+        return defined_twice(&format!("the machine function `{}`", excerpt(name)), span, first);
     }
     document.ir_function = function;
     Ok(document)

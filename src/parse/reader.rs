@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::{Cursor, Parsed, fail};
+use super::cursor::{Cursor, Parsed, defined_twice, fail};
 use super::ir::IrBody;
 use super::limits::MAX_ERRORS_PER_FUNCTION;
 use super::number_map::NumberMap;
@@ -29,8 +29,7 @@ impl<T: Copy> Numbered<T> {
 
     pub fn define(&mut self, number: u32, span: Span, value: T) -> Parsed<()> {
         if let Some((_, first)) = self.entries.get(number) {
-            let error = Diagnostic::at(span, format!("`{}{number}` is defined twice", self.prefix));
-            return Err(error.with_label(first, "first defined here").into());
+            return defined_twice(&format!("`{}{number}`", self.prefix), span, first);
         }
         self.entries.insert(number, (value, span));
         Ok(())

@@ -6,7 +6,7 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, tag_no_case, take_till, take_while1};
 use nom::character::complete::{self as character, char, hex_digit1, one_of, space0, space1};
-use nom::combinator::{eof, opt, recognize, success};
+use nom::combinator::success;
 use nom::sequence::{delimited, preceded};
 
 use super::cursor::is_name_byte;
@@ -106,16 +106,4 @@ fn element_type(input: &str) -> Token<'_, LowLevelType> {
     let scalar = preceded(char('s'), character::u16).map(|bits| LowLevelType::scalar(bits.into()));
     let pointer = preceded(char('p'), character::u32);
     alt((scalar, pointer.map_opt(|space| (space < 1 << 24).then(|| LowLevelType::pointer(space))))).parse(input)
-}
-
-/// A number as LLVM's YAML reads it: decimal, or with the prefix `0x`, `0b`, `0o` or `0`.
-pub(super) fn yaml_integer(input: &str) -> Token<'_, i128> {
-    let digits = |radix| take_while1(move |c: char| c.is_digit(radix)).map_res(move |d| u64::from_str_radix(d, radix));
-    let size = alt((
-        hexadecimal,
-        preceded(tag_no_case("0b"), digits(2)),
-        preceded(recognize((char('0'), opt(char('o')))), digits(8)),
-        character::u64,
-    ));
-    (opt(char('-')), size, eof).map(|(minus, size, _)| i128::from(size) * minus.map_or(1, |_| -1)).parse(input)
 }

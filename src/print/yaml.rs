@@ -1,6 +1,7 @@
 //! YAML, laid out as LLVM lays it out.
 
 use super::output::Output;
+use crate::mir::YAML_ESCAPES;
 
 /// A flow collection moves to a new line once it has passed this column.
 const WRAP_COLUMN: usize = 70;
@@ -73,26 +74,9 @@ fn is_number(text: &str) -> bool {
 }
 
 fn double_quoted(text: &str, out: &mut Vec<u8>) {
-    const NAMED: [(char, char); 15] = [
-        ('\\', '\\'),
-        ('"', '"'),
-        ('\0', '0'),
-        ('\x07', 'a'),
-        ('\x08', 'b'),
-        ('\t', 't'),
-        ('\n', 'n'),
-        ('\x0b', 'v'),
-        ('\x0c', 'f'),
-        ('\r', 'r'),
-        ('\x1b', 'e'),
-        ('\u{85}', 'N'),
-        ('\u{a0}', '_'),
-        ('\u{2028}', 'L'),
-        ('\u{2029}', 'P'),
-    ];
     out.push(b'"');
     for character in text.chars() {
-        match NAMED.iter().find(|named| named.0 == character) {
+        match YAML_ESCAPES.iter().find(|named| named.0 == character) {
             Some(named) => out.text(&format!("\\{}", named.1)),
             None if character.is_control() && character != '\x7f' => out.text(&format!("\\x{:02X}", character as u32)),
             None => out.text(character.encode_utf8(&mut [0; 4])),

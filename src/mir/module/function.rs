@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::diagnostic::Span;
+use crate::mir::prefixed_number;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CallingConvention {
@@ -60,7 +61,7 @@ impl Attributes {
         self.get(key).is_some()
     }
 
-    /// A value that is one decimal or hexadecimal number.
+    /// A value that is one number.
     pub fn number(&self, key: &str) -> Option<u32> {
         attribute_number(self.get(key)?)
     }
@@ -73,9 +74,7 @@ impl Attributes {
 }
 
 fn attribute_number(text: &str) -> Option<u32> {
-    let text = text.trim();
-    let prefixes = [("0x", 16), ("0X", 16), ("0b", 2), ("0o", 8), ("0", 8), ("", 10)];
-    prefixes.into_iter().find_map(|(prefix, radix)| u32::from_str_radix(text.strip_prefix(prefix)?, radix).ok())
+    prefixed_number(text.trim())?.try_into().ok()
 }
 
 #[derive(Clone, Debug, Default)]

@@ -5,9 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::scan;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Span;
 use crate::mir::{MetadataId, Module};
-use crate::parse::cursor::{Cursor, Parsed, fail};
+use crate::parse::cursor::{Cursor, Parsed, defined_twice, fail};
 use crate::parse::metadata::tuple;
 use crate::parse::{MAX_NESTING, token};
 
@@ -131,8 +131,7 @@ fn operands(source: &str, node: Span) -> Parsed<SmallVec<[Mention; 8]>> {
 impl Graph {
     pub fn define(&mut self, number: u32, label: Span, text: Span) -> Parsed<()> {
         if let Some(first) = self.positions.insert(number, self.definitions.len()) {
-            let error = Diagnostic::at(label, format!("`!{number}` is defined twice"));
-            return Err(error.with_label(self.definitions[first].label, "first defined here").into());
+            return defined_twice(&format!("`!{number}`"), label, self.definitions[first].label);
         }
         self.definitions.push(Definition { number, label, text });
         Ok(())

@@ -18,7 +18,7 @@ pub use body::{IrBody, IrValue};
 pub(super) use pointers::{address_space_of, address_space_of_type};
 pub use scan::comma_separated;
 
-use super::cursor::{Cursor, Parsed, fail};
+use super::cursor::{Cursor, Parsed, defined_twice, fail};
 use super::token::{self, mark};
 use crate::diagnostic::Span;
 use crate::mir::{Attributes, CallingConvention, Global, IrFunction, Module};
@@ -96,8 +96,7 @@ impl<'a> IrReader<'a> {
     fn define(&mut self, name: Cow<str>, global: Global) -> Parsed<()> {
         match self.globals.insert(name.as_ref().into(), global) {
             None => Ok(()),
-            Some(first) => fail(global.span, format!("`@{name}` is defined twice"))
-                .map_err(|error| Box::new(error.with_label(first.span, "first defined here"))),
+            Some(first) => defined_twice(&format!("`@{name}`"), global.span, first.span),
         }
     }
 

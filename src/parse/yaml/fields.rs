@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::{Entry, Node, Value};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::mir::prefixed_number;
+use crate::parse::MAX_ERRORS_PER_FUNCTION;
 use crate::parse::cursor::{Parsed, excerpt, fail, unknown};
-use crate::parse::{MAX_ERRORS_PER_FUNCTION, token};
 
 pub(in crate::parse) trait FromNode: Sized {
     fn from_node(node: &Node) -> Parsed<Self>;
@@ -23,12 +24,17 @@ impl FromNode for bool {
     }
 }
 
+fn integer(text: &str) -> Option<i128> {
+    let (digits, sign) = text.strip_prefix('-').map_or((text, 1), |digits| (digits, -1));
+    prefixed_number(digits).map(|size| sign * i128::from(size))
+}
+
 macro_rules! integers_from_nodes {
     ($($integer:ty),*) => {$(
         impl FromNode for $integer {
             fn from_node(node: &Node) -> Parsed<$integer> {
-                match token::yaml_integer(node.text()?).map(|(_, number)| number.try_into()) {
-                    Ok(Ok(number)) => Ok(number),
+                match integer(node.text()?).map(TryInto::try_into) {
+                    Some(Ok(number)) => Ok(number),
                     _ => node.expected(&format!("a number from {} to {}", <$integer>::MIN, <$integer>::MAX)),
                 }
             }

@@ -12,6 +12,7 @@ use nom::sequence::{delimited, preceded};
 
 use super::{Node, Value};
 use crate::diagnostic::Span;
+use crate::mir::YAML_ESCAPES;
 use crate::parse::cursor::{Cursor, Parsed, Word, fail};
 use crate::parse::token::Token;
 
@@ -85,11 +86,8 @@ fn escape(input: &str) -> Token<'_, char> {
     let code = |letter, digits: usize| {
         preceded(char(letter), take(digits)).map_opt(|digits| char::from_u32(u32::from_str_radix(digits, 16).ok()?))
     };
-    let named = anychar.map_opt(|letter| {
-        let position = "0abtnvfreN_LP".find(letter)?;
-        "\0\x07\x08\t\n\x0b\x0c\r\x1b\u{85}\u{a0}\u{2028}\u{2029}".chars().nth(position)
-    });
-    alt((one_of("\\\"/ "), code('x', 2), code('u', 4), code('U', 8), named)).parse(input)
+    let named = anychar.map_opt(|letter| Some(YAML_ESCAPES.iter().find(|named| named.1 == letter)?.0));
+    alt((one_of("/ "), code('x', 2), code('u', 4), code('U', 8), named)).parse(input)
 }
 
 /// Reads a `|` scalar that belongs to a key at `column`, and stops at the start of the line after it.
