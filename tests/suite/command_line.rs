@@ -140,6 +140,35 @@ fn threads_keep_the_order_of_the_file() {
 }
 
 #[test]
+fn a_large_file_reads_as_it_does_from_a_pipe() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("in.mir");
+    let (name, padding) = (path.to_str().unwrap(), "  ; padding\n".repeat(50_000));
+    for comment in ["", "  # note\n"] {
+        let text = format!("--- |\n{padding}{comment}  define void @f() {{ ret void }}\n...\n{FUNCTION}");
+        fs::write(&path, &text).unwrap();
+        assert_eq!(capture(&[name, "-o", name], b"").status, 0);
+        assert!(fs::read_to_string(&path).unwrap() == output("", &text));
+    }
+    fs::write(&path, [padding.as_bytes(), b"#\xff"].concat()).unwrap();
+    let errors = String::from_utf8(capture(&[name], b"").errors).unwrap();
+    assert!(errors.contains("in.mir:50001:2") && errors.contains("not UTF-8"), "{errors}");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_file_behind_an_open_stream_is_added_to() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&log, "earlier\n").unwrap();
+    let stream = fs::File::options().append(true).open(&log).unwrap();
+    let mut child =
+        Command::new(MIRC).args(["-o", "/dev/stderr"]).stdin(Stdio::piped()).stderr(stream).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(FUNCTION.as_bytes()).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(fs::read_to_string(&log).unwrap(), format!("earlier\n{}", output("", FUNCTION)));
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let mut child =
         Command::new(MIRC).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

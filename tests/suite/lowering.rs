@@ -75,3 +75,12 @@ fn a_run_resumed_after_any_rewriter_ends_as_an_unbroken_one() {
         }
     }
 }
+
+#[test]
+fn the_history_of_allocation_lasts_for_one_run() {
+    const MARK: &str = mirc::mir::Header::HISTORY_MARK;
+    let input = generate::function(Form::Virtual, 0);
+    let stopped = mirc("--print-lr-split -start-before=greedy,0 -stop-after=virtregrewriter,2", &input);
+    assert!(stopped.contains(MARK));
+    assert!(!mirc("--print-lr-split -run-pass=machine-cp", &stopped).contains(MARK));
+}

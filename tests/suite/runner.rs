@@ -131,12 +131,13 @@ fn the_results_of_another_llc_can_be_checked_for_meaning() {
     let function = FUNCTION.replace("S_ENDPGM 0", "S_ENDPGM 0, implicit %0");
     suite.write("right", &format!("# RUN: llc '1d; s/%%0/%%5/' %s\n{function}"));
     suite.write("wrong", &format!("# RUN: llc '1d; s/e32 1/e32 2/' < %s\n{function}"));
-    assert_eq!(suite.run(&["--llc", "sed"]), (0, "2 passed".to_owned()));
+    suite.write("wrong copy", &format!("# RUN: cp %s %t\n# RUN: llc '1,2d; s/e32 1/e32 2/' %t\n{function}"));
+    assert_eq!(suite.run(&["--llc", "sed"]), (0, "3 passed".to_owned()));
     let (_, listing) = suite.run(&["--llc", "sed", "--verify-equiv"]);
     assert!(
         listing.contains("wrong.mir")
-            && listing.contains("llc changes what")
-            && listing.ends_with("1 passed, 1 failed"),
+            && listing.matches("llc changes what").count() == 2
+            && listing.ends_with("1 passed, 2 failed"),
         "{listing}"
     );
 }

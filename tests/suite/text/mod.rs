@@ -95,6 +95,48 @@ fn a_file_of_the_wrong_kind_is_told_so() {
 }
 
 #[test]
+fn numbers_in_the_header_take_a_sign_and_a_radix() {
+    let with_offset = |number: &str| format!("name: f\nframeInfo:\n  offsetAdjustment: {number}\n");
+    for number in ["-24", "-0x18", "-0b11000", "-0o30", "-030"] {
+        assert!(printed_functions(&with_offset(number)).contains("offsetAdjustment: -24\n"), "{number}");
+    }
+    for number in ["0x+18", "--24", "0b2", "2147483648"] {
+        assert!(messages(&with_offset(number))[0].contains("expected a number"), "{number}");
+    }
+}
+
+#[test]
+fn the_header_names_virtual_registers_by_number() {
+    let body = "body: |\n  bb.0:\n    %a:vgpr_32 = COPY $vgpr0\n";
+    for entry in [
+        "liveins:\n  - { reg: '$vgpr0', virtual-reg: '%a' }",
+        "registers:\n  - { id: 0, class: vgpr_32, preferred-register: '%a' }",
+        "registers:\n  - { id: 0, class: vgpr_32, preferred-register: '%a', flags: [  ] }",
+    ] {
+        let found = messages(&format!("name: f\n{entry}\n{body}"));
+        assert!(found.len() == 1 && found[0].contains("a register with a number"), "{found:?}");
+    }
+}
+
+#[test]
+fn the_ir_is_printed_alike_however_it_is_saved() {
+    let ir = "  target triple = \"amdgcn\"\n  \n  define void @f() \"target-cpu\"=\"gfx1100\" {\n    ret void\n  }\n";
+    let habits: [fn(&str) -> String; 7] = [
+        str::to_owned,
+        |ir| ir.replace('\n', "\r\n"),
+        |ir| ir.replace("\n  \n", "\n\n"),
+        |ir| ir.replace("\n  \n", "\n  \n  # note\n"),
+        |ir| ir.lines().map(|line| format!("   {line}\n")).collect(),
+        |ir| format!("  \n{ir}  \n"),
+        |ir| format!("{} \n", ir.trim_end()),
+    ];
+    for habit in habits {
+        let printed = reprint(&format!("--- |\n{}...\n---\nname: f\n", habit(ir)), true).unwrap();
+        assert!(printed.starts_with(&format!("--- |\n{ir}...\n---\n")), "{printed}");
+    }
+}
+
+#[test]
 fn input_past_a_limit_is_refused() {
     let deep = 100 * MAX_NESTING;
     assert!(messages(&format!("name: f\nstack: {}", "[".repeat(deep)))[0].contains("levels deep"));
@@ -148,6 +190,7 @@ fn attributes_decide_how_many_registers_are_free() {
         ("gfx802", "", [90, 64, 0]),
         ("gfx900", "\"amdgpu-waves-per-eu\"=\"8\"", [74, 32, 0]),
         ("gfx900", "\"amdgpu-num-sgpr\"=\"30\" \"amdgpu-num-vgpr\"=\"40\"", [24, 40, 0]),
+        ("gfx900", "\"amdgpu-num-sgpr\"=\"0x1e\" \"amdgpu-num-vgpr\"=\"050\"", [24, 40, 0]),
         ("gfx908", "", [102, 63, 64]),
         ("gfx90a", "", [102, 64, 64]),
         ("gfx90a", "\"amdgpu-agpr-alloc\"=\"0\"", [102, 128, 0]),
