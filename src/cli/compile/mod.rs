@@ -167,12 +167,11 @@ impl Compile {
         if self.prints() {
             let mut text = Vec::with_capacity(document.span.len as usize / 8 * 9);
             log.time("(printing)", || print::function(&function, &self.print_options(), &mut text));
-            drop(function);
             if document.span == input.documents[0].span {
                 pieces.extend(print::module_prelude(&input.module, &input.name));
             }
-            // A copy has no spare room, which `shrink_to_fit` may leave. The next function then uses the freed buffer.
-            pieces.push(if input.documents.len() > 1 { text.clone() } else { text }.into());
+            text.shrink_to_fit();
+            pieces.push(text.into());
         }
         Ok(pieces)
     }
