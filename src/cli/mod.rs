@@ -26,10 +26,6 @@ pub use test::{TestResult, TestSettings, Update, Verdict, run_test};
 /// Threads get as much stack as the main thread usually has.
 const STACK_BYTES: usize = 8 << 20;
 
-/// A pipe of the usual size fills so often that a large output takes twice as long to pass through.
-#[cfg(target_os = "linux")]
-const PIPE_BYTES: usize = 1 << 19;
-
 static SUBCOMMANDS: [Subcommand; 6] = [
     Subcommand::of::<check::Check>("check"),
     Subcommand::of::<test::Test>("test"),
@@ -45,12 +41,21 @@ pub fn main() -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let program = arguments.drain(..1.min(arguments.len())).next().unwrap_or_default();
     let (mut input, mut output, mut errors) = (io::stdin(), io::stdout(), io::stderr());
-    // This fails unless the output is a pipe.
     #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(&output, PIPE_BYTES);
+    widen_pipes();
     let mut console = Console::new(&mut input, &mut output, &mut errors, io::stderr().is_terminal());
     let tool = Tool::named(&Path::new(&program).file_stem().unwrap_or_default().to_string_lossy());
     tool.unwrap_or(Tool::Mirc).run(&arguments, &mut console).into()
+}
+
+/// A pipe of the usual size fills so often that a large file takes twice as long to pass through.
+#[cfg(target_os = "linux")]
+fn widen_pipes() {
+    use std::os::fd::AsFd;
+    for stream in [io::stdin().as_fd(), io::stdout().as_fd()] {
+        // This fails for any other kind of stream.
+        let _ = rustix::pipe::fcntl_setpipe_size(stream, 1 << 19);
+    }
 }
 
 /// What a command printed, and how it ended.
