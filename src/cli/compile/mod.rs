@@ -120,8 +120,10 @@ impl Command for Compile {
             .into_iter()
             .unzip();
         inspection.report(&logs, &input, console);
-        let pieces: Vec<_> = input.require_success(results, console)?.into_iter().flatten().collect();
+        let functions = input.require_success(results, console)?;
         if self.prints() {
+            let prelude = print::module_prelude(&input.module, &input.name);
+            let pieces: Vec<_> = prelude.into_iter().chain(functions.into_iter().map(Cow::Owned)).collect();
             files::write(&self.output, &pieces, console)?;
         }
         Ok(0)
@@ -153,26 +155,22 @@ impl Compile {
         print::Options { simplify: self.simplify_mir, lr_split: self.print_lr_split }
     }
 
-    /// Returns the function's text, after that which comes before it in the case of the first.
-    fn process<'a>(
+    /// Returns the function's text.
+    fn process(
         &self,
-        input: &'a Input,
+        input: &Input,
         document: &Document,
         plan: &Plan,
         log: &mut Log,
-    ) -> Result<Vec<Cow<'a, [u8]>>, Vec<Diagnostic>> {
+    ) -> Result<Vec<u8>, Vec<Diagnostic>> {
         let mut function = log.time("(parsing)", || parse::function(&input.module, document))?;
         plan.run(&mut function, log)?;
-        let mut pieces = Vec::new();
+        let mut text = Vec::new();
         if self.prints() {
-            let mut text = Vec::with_capacity(document.span.len as usize / 8 * 9);
+            text.reserve(document.span.len as usize / 8 * 9);
             log.time("(printing)", || print::function(&function, &self.print_options(), &mut text));
-            if document.span == input.documents[0].span {
-                pieces.extend(print::module_prelude(&input.module, &input.name));
-            }
             text.shrink_to_fit();
-            pieces.push(text.into());
         }
-        Ok(pieces)
+        Ok(text)
     }
 }
