@@ -16,6 +16,17 @@ enum Storage {
     Mapped(Mmap),
 }
 
+impl Source {
+    /// Copies a mapped file first.
+    pub(crate) fn to_mut(&mut self) -> &mut String {
+        if let Storage::Mapped(_) = self.0 {
+            self.0 = Storage::Owned(self.to_string());
+        }
+        let Storage::Owned(text) = &mut self.0 else { unreachable!("it has just been copied") };
+        text
+    }
+}
+
 impl TryFrom<Mmap> for Source {
     type Error = Utf8Error;
 

@@ -30,9 +30,9 @@ pub(super) fn blank_yaml_comments(source: &mut Source, span: Span) {
         let is_alone = || source[..start].trim_end_matches([' ', '\t']).ends_with('\n');
         comments.extend(is_comment.then(|| start + usize::from(is_alone())..cursor.at));
     }
-    let mut blanked = source.to_string();
-    comments.into_iter().for_each(|comment| blanked.replace_range(comment.clone(), &" ".repeat(comment.len())));
-    *source = blanked.into();
+    for comment in comments {
+        source.to_mut().replace_range(comment.clone(), &" ".repeat(comment.len()));
+    }
 }
 
 /// Skips blanks, line breaks and comments, YAML's included. False at the end.
