@@ -8,15 +8,11 @@ use crate::target::Property;
 impl Function {
     /// The blocks that the block's instructions name, then the next block unless control cannot fall into it.
     pub fn implied_successors(&self, block: BlockId) -> Vec<BlockId> {
-        let mut successors = Vec::new();
-        for inst in self.bundles(block).filter(|inst| !inst.is_phi()) {
-            inst.operands().iter().filter_map(|operand| operand.as_block()).for_each(|named| successors.push(named));
-        }
+        let branches = self.bundles(block).filter(|inst| !inst.is_phi());
+        let named = branches.flat_map(|inst| inst.operands()).filter_map(|operand| operand.as_block());
         let last = self.bundles(block).rfind(|inst| !inst.is_debug_or_probe());
         let stops = last.is_some_and(|last| last.bundle().any(|inst| inst.opcode().has(Property::BARRIER)));
         let mut seen = FxHashSet::default();
-        successors.extend(self.block(block).next_in_layout().filter(|_| !stops));
-        successors.retain(|&next| seen.insert(next));
-        successors
+        named.chain(self.block(block).next_in_layout().filter(|_| !stops)).filter(|&next| seen.insert(next)).collect()
     }
 }
