@@ -19,8 +19,8 @@ pub use lanes::{LaneMask, SubIndex};
 pub use latency::{RESOURCE_BOUND, Timing, TimingForm};
 pub use opcodes::{ImageFacts, ImageTraits, Opcode, Relation};
 pub use operands::{
-    Intrinsic, OperandInfo, OperandKind, OperandName, SDWA_PRESERVE, SELECT_FOR_HIGH, SELECT_FOR_LOW, ValueType,
-    operand_flags, target_indices,
+    Intrinsic, OperandInfo, OperandKind, OperandName, SDWA_PRESERVE, SDWA_WORDS, SELECT_FOR_HIGH, SELECT_FOR_LOW,
+    ValueType, operand_flags, target_indices,
 };
 pub use properties::{GcnFlags, Property};
 pub use registers::{CalleeSaved, PhysReg, RegBits, RegMask, RegUnit, pressure_set_names};

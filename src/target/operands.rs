@@ -150,6 +150,9 @@ impl Intrinsic {
     }
 }
 
+/// SDWA's names for the low and the high half of a dword.
+pub const SDWA_WORDS: [i64; 2] = [4, 5];
+
 /// The value of `dst_unused` with which an SDWA instruction keeps the bits that it does not write.
 pub const SDWA_PRESERVE: i64 = 2;
 

@@ -6,11 +6,11 @@ use super::pseudos::converts_condition;
 use crate::equiv::program::{Action, Origin, Place, Role, Source, Threads};
 use crate::equiv::value::{Constant, Value, View};
 use crate::mir::{Inst, Operand, RegOperand};
-use crate::target::{Opcode, OperandName, PhysReg, SDWA_PRESERVE, SELECT_FOR_HIGH, SELECT_FOR_LOW, SubIndex};
+use crate::target::{
+    Opcode, OperandName, PhysReg, SDWA_PRESERVE, SDWA_WORDS, SELECT_FOR_HIGH, SELECT_FOR_LOW, SubIndex,
+};
 
 const SELECT_HIGH: [i64; 2] = [SELECT_FOR_LOW, SELECT_FOR_HIGH];
-/// SDWA's names for the two halves of a dword.
-const SDWA_WORDS: [i64; 2] = [4, 5];
 
 /// Whether it copies between whole dwords of different numbers, which the verifier lets pass for virtual registers.
 pub fn is_uneven_copy(inst: Inst) -> bool {

@@ -4,10 +4,9 @@ use super::{Expanded, Expansion};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{InstId, NewInst, Operand, RegFlags, RegOperand};
 use crate::target::{
-    Feature, Generation, Opcode, PhysReg, RegClass, SDWA_PRESERVE, SELECT_FOR_HIGH, SELECT_FOR_LOW, SubIndex,
+    Feature, Generation, Opcode, PhysReg, RegClass, SDWA_PRESERVE, SDWA_WORDS, SELECT_FOR_HIGH, SELECT_FOR_LOW,
+    SubIndex,
 };
-
-const SDWA_LOW_WORD: i64 = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Move {
@@ -154,7 +153,7 @@ impl Expansion<'_> {
                 false => NewInst::new(Opcode::V_MOV_B16_t16_e64).def(to).imm(0).read(source).imm(0),
             }));
         }
-        let word = |half: PhysReg| SDWA_LOW_WORD + i64::from(half.is_high_half());
+        let word = |half: PhysReg| SDWA_WORDS[usize::from(half.is_high_half())];
         let new = NewInst::new(Opcode::named("V_MOV_B32_sdwa").expect("a known opcode")).def(dwords.to);
         let new = new.imm(0).read(dwords.from).imm(0).imm(word(to)).imm(SDWA_PRESERVE).imm(word(from));
         let inst = self.emit(new.operand(RegOperand::read(dwords.to).implicit().with(RegFlags::UNDEF)));

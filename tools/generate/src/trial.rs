@@ -1,6 +1,7 @@
 //! Runs passes on one input in this process, with every check on.
 
 use mirc::cli::capture;
+use mirc::passes::driver::UNDECIDED_NOTE;
 
 /// How a run ended. Each text is what mirc printed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +49,7 @@ pub fn trial(flags: &[&str], input: &str) -> Outcome {
     let run = capture(&[flags, &checks, &["--error-format=short"]].concat(), input.as_bytes());
     let errors = String::from_utf8_lossy(&run.errors).into_owned();
     match run.status {
-        0 if errors.contains("equivalence is undecided") => Outcome::Undecided(errors),
+        0 if errors.contains(UNDECIDED_NOTE) => Outcome::Undecided(errors),
         0 => Outcome::Proved(String::from_utf8_lossy(&run.output).into_owned()),
         1 if errors.contains("error: after `") => Outcome::Wrong(errors),
         1 => Outcome::Refused(errors),
